@@ -1,0 +1,56 @@
+"""Moments as nanoseconds since the epoch, which keeps the Rust agent-id's timestamps exact."""
+
+import re
+import time
+from datetime import UTC, datetime, timedelta
+
+from identity.model.errors import Refused
+from identity.model.text import quoted
+
+SECOND = 10**9
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+LATEST = 2**63 - 1  # what a database integer holds: the year 2262
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_TIMESTAMP = (
+    r"(\d{4}-\d\d-\d\d)"
+    r"(?:[T ](\d\d:\d\d(?::\d\d)?)(?:[.,](\d+))? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?"
+)
+
+
+def stamp(moment: int) -> str:
+    """RFC 3339 in UTC, with 0, 3, 6 or 9 fractional digits."""
+    seconds, nanoseconds = divmod(moment, SECOND)
+    fraction = f".{nanoseconds:09}"
+    while fraction.endswith("000"):
+        fraction = fraction[:-3]
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + fraction.rstrip(".") + "Z"
+
+
+def parse_moment(text: object, what: str) -> int:
+    """Read an RFC 3339 timestamp, or a bare date as midnight UTC."""
+    remedy = "write it as 2026-08-01 or 2026-08-01T10:00:00Z"
+    match = re.fullmatch(_TIMESTAMP, text.strip().upper()) if isinstance(text, str) else None
+    if not match:
+        ambiguous = re.match(r"\s*\d\d?[/.-]\d\d?[/.-]\d", str(text))
+        fault = "is ambiguous between day and month" if ambiguous else "is not a timestamp"
+        raise Refused(f"{what} {quoted(text)} {fault}; {remedy}")
+    date, time_of_day, fraction, zone = match.groups("")
+    if time_of_day and not zone:
+        raise Refused(f"{what} {quoted(text)} is ambiguous without a time zone; add Z or an offset")
+    try:
+        offset = zone.replace("UTC", "Z") or "Z"
+        parsed = datetime.fromisoformat(f"{date}T{time_of_day or '00:00'}{offset}")
+    except ValueError as error:
+        raise Refused(f"{what} {quoted(text)} is not a real date ({error}); {remedy}") from None
+    return (parsed - _EPOCH) // timedelta(seconds=1) * SECOND + int(fraction[:9].ljust(9, "0"))
+
+
+def age(elapsed: int) -> str:
+    """A duration in its largest whole unit, such as `3m`."""
+    for unit, letter in ((DAY, "d"), (HOUR, "h"), (MINUTE, "m")):
+        if elapsed >= unit:
+            return f"{elapsed // unit}{letter}"
+    return f"{max(elapsed, 0) // SECOND}s"

@@ -1,0 +1,13 @@
+"""Expected failures. Each message is shown as it is, so it names the cause and the remedy."""
+
+
+class AgentIdError(Exception):
+    """A failure the caller can act on. Anything else that is raised is a bug."""
+
+
+class Refused(AgentIdError):
+    """The request was wrong, and nothing changed."""
+
+
+class Unavailable(AgentIdError):
+    """The registry cannot be read or written right now."""

@@ -1,0 +1,129 @@
+"""Every limit on what a caller may store. Each check returns the clean value or refuses."""
+
+from collections.abc import Sequence
+
+from identity.model.errors import Refused
+from identity.model.text import compact_json, is_unicode, one_line, quoted, without_controls
+
+SESSION_ID_LIMIT = 200
+NAME_PART_LIMIT = 64
+SUMMARY_LIMIT = 240
+AUTO_SUMMARY_LIMIT = 80
+PATH_LIMIT = 4096
+ALIAS_LIMIT = 64
+ROLE_LIMIT = 100
+OWNER_LIMIT = 64
+OWNERS_PER_AGENT = 64
+JSON_BYTES = 16 * 1024
+JSON_DEPTH = 32
+PROMPT_LIMIT = 8000
+REASON_LIMIT = 500
+
+SIGNALS = ("working", "idle", "waiting", "blocked", "stopped")
+STATES = (*SIGNALS, "unknown")
+
+_LOWER = "abcdefghijklmnopqrstuvwxyz"
+_LETTERS = _LOWER + _LOWER.upper()
+_DIGITS = "0123456789"
+
+
+def bounded(value: str, what: str, limit: int) -> str:
+    """Text of 1 to `limit` characters."""
+    if not value:
+        raise Refused(f"{what} is empty; give 1 to {limit:,} characters")
+    if len(value) > limit:
+        raise Refused(f"{what} has {len(value):,} characters; the limit is {limit:,}. Shorten it")
+    if not is_unicode(value):
+        raise Refused(f"{what} holds a lone surrogate or a byte that is not UTF-8; send valid text")
+    return value
+
+
+def line(value: str, what: str, limit: int) -> str:
+    return bounded(one_line(value), what, limit)
+
+
+def choice(value: str, what: str, allowed: Sequence[str]) -> str:
+    if (clean := value.strip().lower()) not in allowed:
+        raise Refused(f"{what} {quoted(value)} is not known; use one of: {', '.join(allowed)}")
+    return clean
+
+
+def session_id(value: str) -> str:
+    clean = bounded(value.strip(), "session ID", SESSION_ID_LIMIT)
+    if clean.strip(_LETTERS + _DIGITS + "._-") or clean in (".", ".."):
+        raise Refused(
+            f"session ID {quoted(clean)} is not filename-safe; use letters, digits, '.', '_', '-'"
+        )
+    return clean
+
+
+def name_part(value: str, what: str) -> str:
+    """A first name, family name or realm."""
+    clean = bounded(value.strip(), what, NAME_PART_LIMIT)
+    if clean.strip(_LETTERS + "'-") or clean != clean.strip("'-"):
+        raise Refused(
+            f"{what} {quoted(clean)} must be one word of the letters A to Z, with ' or - inside"
+        )
+    return clean.capitalize()
+
+
+def summary(value: str) -> str:
+    return line(value, "summary", SUMMARY_LIMIT)
+
+
+def role(value: str) -> str:
+    return line(value, "role", ROLE_LIMIT)
+
+
+def directory(value: str) -> str:
+    clean = bounded(value.strip(), "cwd", PATH_LIMIT)
+    if clean != without_controls(clean):
+        raise Refused(f"cwd {quoted(clean)} holds control characters; remove them")
+    return clean
+
+
+def alias(value: str) -> str:
+    clean = bounded(value.strip(), "alias", ALIAS_LIMIT)
+    if not (clean[0].isalnum() and all(char.isalnum() or char in "._-" for char in clean)):
+        raise Refused(
+            f"alias {quoted(clean)} must be one word of letters and digits, with '.', '_' or '-' "
+            "after the first, such as reviewer-2"
+        )
+    return clean
+
+
+def owner(value: str) -> str:
+    clean = bounded(value.strip(), "extension owner", OWNER_LIMIT)
+    if clean.strip(_LOWER + _DIGITS + "._-") or not clean[0].isalnum():
+        raise Refused(
+            f"extension owner {quoted(clean)} must start with a lower-case letter or digit and "
+            "hold only those, '.', '_' and '-'"
+        )
+    return clean
+
+
+def deeper_than(value: object, limit: int) -> bool:
+    level = [value]
+    for _ in range(limit):
+        level = [
+            child
+            for item in level
+            if isinstance(item, dict | list)
+            for child in (item.values() if isinstance(item, dict) else item)
+        ]
+    return any(isinstance(item, dict | list) for item in level)
+
+
+def check_json(value: object, what: str) -> None:
+    if deeper_than(value, JSON_DEPTH):
+        raise Refused(f"{what} is nested more than {JSON_DEPTH} levels deep; flatten it")
+    try:
+        size = len(compact_json(value).encode())
+    except UnicodeEncodeError:
+        raise Refused(f"{what} holds a lone surrogate; send valid text") from None
+    except ValueError:
+        raise Refused(f"{what} holds NaN or Infinity; use null or a string instead") from None
+    if size > JSON_BYTES:
+        raise Refused(
+            f"{what} is {size:,} bytes of JSON; the limit is {JSON_BYTES:,} (16 KiB). Shorten it"
+        )

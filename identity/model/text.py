@@ -1,0 +1,87 @@
+"""Text and JSON from outside: read strictly, and shown without its control characters."""
+
+from __future__ import annotations
+
+import json
+
+from identity.model.errors import Refused
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Json = dict[str, Any]
+else:
+    Json = dict
+
+_BIDI = (0x061C, 0x200E, 0x200F, *range(0x202A, 0x202F), *range(0x2066, 0x206A))
+_LEGAL_IN_JSON = (*range(0x7F, 0xA0), 0x2028, 0x2029, *_BIDI)
+_DROP_CONTROLS = dict.fromkeys((*range(0x20), *_LEGAL_IN_JSON))
+_KEEP_LAYOUT = _DROP_CONTROLS | {ord("\n"): "\n", ord("\t"): "\t"}
+_ESCAPE_CONTROLS = {code: f"\\u{code:04x}" for code in _LEGAL_IN_JSON}
+
+
+def without_controls(text: str) -> str:
+    """The text without anything a terminal would obey."""
+    return text if text.isprintable() else text.translate(_DROP_CONTROLS)
+
+
+def one_line(text: str) -> str:
+    """The text on one line, with single spaces and no control characters."""
+    return " ".join(without_controls(" ".join(text.split())).split())
+
+
+def printable(text: str) -> str:
+    """Several lines for a terminal: newlines and tabs stay, other controls go."""
+    return text.translate(_KEEP_LAYOUT)
+
+
+def quoted(value: object) -> str:
+    """A short, safe rendering of a bad value for an error message."""
+    shown = repr(value[:61] if isinstance(value, str) else value)
+    return shown if len(shown) <= 62 else shown[:59] + "..."
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def is_unicode(text: str) -> bool:
+    """False for text with a lone surrogate, which no file or database can hold."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def parse_json(text: str | bytes, what: str) -> Any:
+    def refuse_constant(name: str) -> None:
+        raise ValueError(f"{name} is not a JSON number")
+
+    try:
+        return json.loads(text, parse_constant=refuse_constant)
+    except RecursionError:
+        raise Refused(f"{what} is nested too deeply; flatten it") from None
+    except ValueError as error:
+        raise Refused(f"{what} is not valid JSON ({error}); correct it") from None
+
+
+def compact_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+
+
+def pretty_json(value: object) -> str:
+    """Indented JSON that is safe on a terminal and loses nothing."""
+    return json.dumps(value, ensure_ascii=False, indent=2).translate(_ESCAPE_CONTROLS)
+
+
+def without_empty(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
+
+
+def text_at(document: object, *path: str) -> str | None:
+    """The non-empty string at a path in foreign JSON, whatever shape that turns out to have."""
+    for key in path:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document if isinstance(document, str) and document else None

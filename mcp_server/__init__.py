@@ -1,0 +1,1 @@
+"""The MCP stdio server: schemas and wiring over the identity core."""

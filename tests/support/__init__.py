@@ -1,0 +1,1 @@
+"""Shared rigging: scratch homes, stand-in harness processes and MCP clients."""

@@ -1,0 +1,104 @@
+"""A scratch home with an environment built from nothing, and the installed commands."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+BIN = Path(sys.executable).parent
+CLI = str(BIN / "agent-id")
+SERVER = str(BIN / "agent-id-mcp")
+REPOSITORY = Path(__file__).parents[2]
+PAYLOADS = REPOSITORY / "tests/payloads"
+ERAS = ("legacy", "auto")
+
+
+def payload(name, **changes):
+    """A message captured from a real harness, such as `claude/hook.Stop`."""
+    return json.loads((PAYLOADS / f"{name}.json").read_text()) | changes
+
+
+def wait_for(condition, timeout=30):
+    """Poll for something that offers no event to wait on."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result
+
+
+class Home:
+    def __init__(self, base):
+        self.path = Path(base).resolve() / "home"
+        self.project = self.path / "project"
+        self.project.mkdir(parents=True)
+        self.root = self.path / ".local/share/agent-id"
+        self.config = self.path / ".config/agent-id"
+        self.env = {
+            "HOME": str(self.path),
+            "PATH": os.pathsep.join([str(BIN), os.defpath]),
+            "LANG": "C.UTF-8",
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
+
+    def run(self, *args, env=None, cwd=None, stdin="", check=True):
+        """Run `agent-id` as a person would from a plain shell."""
+        done = subprocess.run(
+            [CLI, *map(str, args)],
+            env=self.env | (env or {}),
+            cwd=cwd or self.project,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == 0 or not check, done.stderr
+        return done
+
+    def out(self, *args, **options):
+        return self.run(*args, **options).stdout.removesuffix("\n")
+
+    def json(self, *args, **options):
+        return json.loads(self.out(*args, "--json", **options))
+
+    def error(self, *args, **options):
+        """The one line that a failing command printed."""
+        done = self.run(*args, check=False, **options)
+        assert done.returncode != 0, done.stdout
+        assert len(done.stderr.splitlines()) == 1, done.stderr
+        return done.stderr
+
+    def settings(self, text):
+        self.config.mkdir(parents=True, exist_ok=True)
+        (self.config / "config.toml").write_text(text)
+
+    def git(self, *args, cwd=None):
+        author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        argv = ["git", *author, *map(str, args)]
+        subprocess.run(argv, env=self.env, cwd=cwd or self.project, check=True, capture_output=True)
+
+    def repository(self, path, origin=None):
+        """A real git repository with one commit on `main`."""
+        path.mkdir(parents=True, exist_ok=True)
+        self.git("init", "-b", "main", cwd=path)
+        self.git("commit", "--allow-empty", "-m", "first", cwd=path)
+        if origin:
+            self.git("remote", "add", "origin", origin, cwd=path)
+        return path
+
+    @asynccontextmanager
+    async def client(self, era="auto", *, env=None, cwd=None, name="test-client", **options):
+        """The SDK's client, on a real server process."""
+        from mcp import Client, StdioServerParameters
+        from mcp.types import Implementation
+
+        server = StdioServerParameters(
+            command=SERVER, env=self.env | (env or {}), cwd=cwd or self.project
+        )
+        info = Implementation(name=name, version="1")
+        async with Client(server, mode=era, client_info=info, **options) as client:
+            yield client
