@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from identity.model.events import Event, Outcome
     from identity.model.text import Json
     from identity.settings import Environment
+    from identity.setup.install import Install
+    from identity.setup.wiring import Wiring
 
     class Harness(Protocol):
         def parse(self, payload: Json, env: Environment) -> Event | None:
@@ -25,9 +27,13 @@ if TYPE_CHECKING:
         def reply(self, payload: Json, event: Event, outcome: Outcome) -> Json | None:
             """What the hook prints for the harness, if anything."""
 
+        def wiring(self, env: Environment, install: Install) -> Wiring:
+            """What `setup` writes."""
+
 
 SERVER = "agent-id"
 WITH_HOOKS = ("claude", "codex", "gemini", "opencode", "omp")
+NAMES = (*WITH_HOOKS, "cursor", "vscode", "zed", "claude-desktop")
 
 
 def load(name: str) -> Harness:
@@ -36,3 +42,11 @@ def load(name: str) -> Harness:
     module = f"{__name__}.{name}"
     __import__(module)  # importlib would cost every hook an import of its own
     return sys.modules[module]
+
+
+def wirings(env: Environment, install: Install) -> dict[str, Wiring]:
+    """Everything that `setup` can wire, by name."""
+    from identity.harnesses import editors
+
+    every = [load(name).wiring(env, install) for name in WITH_HOOKS] + editors.wirings(env, install)
+    return {wiring.name: wiring for wiring in every}

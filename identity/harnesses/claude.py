@@ -2,11 +2,26 @@
 
 from __future__ import annotations
 
+import os
+
 from identity.harnesses import SERVER
-from identity.harnesses.common import hook_output, own_tool, session_of, with_caller
+from identity.harnesses.common import (
+    HOOK_SECONDS,
+    UNPROMPTED_TOOLS,
+    directory,
+    hook_output,
+    own_tool,
+    session_of,
+    with_caller,
+)
 from identity.model.events import Event, Kind, Outcome
 from identity.model.text import Json, text_at
 from identity.settings import Environment, variable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from identity.setup.install import Install
+    from identity.setup.wiring import Wiring
 
 _TOOL_PREFIX = f"mcp__{SERVER}__"
 
@@ -29,6 +44,19 @@ _NOTIFICATIONS: dict[str | None, Kind] = {
     "permission_prompt": "blocked",
     "elicitation_dialog": "blocked",
     "idle_prompt": "turn_end",
+}
+
+_WIRED: dict[str, Json] = {
+    "SessionStart": {},
+    "UserPromptSubmit": {},
+    "PreToolUse": {"matcher": f"{_TOOL_PREFIX}.*"},
+    "PermissionRequest": {},
+    "PostToolBatch": {"async": True},
+    "SubagentStart": {},
+    "SubagentStop": {},
+    "Stop": {},
+    "StopFailure": {},
+    "SessionEnd": {},
 }
 
 
@@ -69,3 +97,22 @@ def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
         arguments = with_caller(tool, payload.get("tool_input"), outcome)
         return hook_output(payload, updatedInput=arguments)
     return hook_output(payload, additionalContext=outcome.context)
+
+
+def wiring(env: Environment, install: Install) -> Wiring:
+    from identity.setup.entries import Hooks, Items, Server, StatusLine
+    from identity.setup.wiring import SettingsFile, Wiring, skill
+
+    folder = directory(env, "CLAUDE_CONFIG_DIR", ".claude")
+    state = os.path.join(directory(env, "CLAUDE_CONFIG_DIR", ""), ".claude.json")
+    server = Server(
+        ("mcpServers", SERVER), {"type": "stdio", "command": install.server, "args": []}
+    )
+    handler = {"type": "command", "command": install.hook("claude"), "timeout": HOOK_SECONDS}
+    approvals = Items(("permissions", "allow"), [_TOOL_PREFIX + tool for tool in UNPROMPTED_TOOLS])
+    settings = SettingsFile(
+        os.path.join(folder, "settings.json"),
+        [Hooks(handler, _WIRED), StatusLine(install), approvals],
+    )
+    files = (SettingsFile(state, [server]), settings, skill(folder))
+    return Wiring("claude", "Claude Code", folder, files, program="claude")

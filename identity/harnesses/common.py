@@ -1,15 +1,26 @@
-"""What the harnesses' hook protocols have in common."""
+"""What the harnesses have in common."""
 
 from __future__ import annotations
+
+import os
 
 from identity.model.errors import Refused
 from identity.model.events import Outcome
 from identity.model.text import Json, text_at
+from identity.settings import Environment, home, variable
 
 UNPROMPTED_TOOLS = ("whoami", "register", "annotate", "discover", "lookup", "prime")
 """All but `configure`: what an agent saves for its future self, the user should see first."""
 
 TOOLS = (*UNPROMPTED_TOOLS, "configure")
+
+HOOK_SECONDS = 10
+"""A hook gives up by itself long before this; the limit is for a machine that has stalled."""
+
+
+def directory(env: Environment, name: str, default: str) -> str:
+    """The folder that a variable names, else its default under the home folder."""
+    return os.path.abspath(variable(env, name) or os.path.join(home(env), default))
 
 
 def session_of(payload: Json) -> str:

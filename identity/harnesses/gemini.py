@@ -1,0 +1,106 @@
+"""Gemini CLI. Nothing tells its subagents apart, so they act as their parent."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from identity.harnesses import SERVER
+from identity.harnesses.common import (
+    HOOK_SECONDS,
+    UNPROMPTED_TOOLS,
+    directory,
+    hook_output,
+    own_tool,
+    session_of,
+    with_caller,
+)
+from identity.model.events import Event, Kind, Outcome
+from identity.model.text import Json, text_at
+from identity.settings import Environment, variable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from identity.setup.install import Install
+    from identity.setup.wiring import Wiring
+
+_TOOL_PREFIX = f"mcp_{SERVER}_"
+
+_KINDS: dict[str | None, Kind] = {
+    "SessionStart": "start",
+    "BeforeAgent": "prompt",
+    "BeforeTool": "activity",
+    "AfterTool": "tool_done",
+    "AfterAgent": "turn_end",
+    "SessionEnd": "end",
+}
+_WIRED: dict[str, Json] = {
+    "SessionStart": {},
+    "BeforeAgent": {},
+    "BeforeTool": {"matcher": f"^{_TOOL_PREFIX}"},
+    "Notification": {},
+    "AfterTool": {},
+    # The automatic one fires before every request, whether or not anything is compressed.
+    "PreCompress": {"matcher": "manual"},
+    "AfterAgent": {},
+    "SessionEnd": {},
+}
+
+
+def parse(payload: Json, env: Environment) -> Event | None:
+    if (kind := _kind(payload)) is None:
+        return None
+    return Event(
+        kind=kind,
+        session_id=session_of(payload),
+        cwd=text_at(payload, "cwd"),
+        launch_dir=variable(env, "GEMINI_PROJECT_DIR"),
+        prompt=_own_words(payload) if kind == "prompt" else None,
+        takes_context=kind == "prompt",  # after /clear, a start hook's context is dropped
+    )
+
+
+def _kind(payload: Json) -> Kind | None:
+    name = text_at(payload, "hook_event_name")
+    if name == "Notification" and payload.get("notification_type") == "ToolPermission":
+        return "blocked"
+    if name == "PreCompress" and payload.get("trigger") == "manual":
+        return "compact"
+    return _KINDS.get(name)
+
+
+def _own_words(payload: Json) -> str | None:
+    """The prompt without what other hooks have put before it."""
+    return (text_at(payload, "prompt") or "").rpartition("</hook_context>")[2].strip() or None
+
+
+def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
+    if payload["hook_event_name"] == "BeforeTool":
+        tool = own_tool(text_at(payload, "tool_name"), _TOOL_PREFIX)
+        arguments = with_caller(tool, payload.get("tool_input"), outcome)
+        return hook_output(payload, tool_input=arguments)
+    return hook_output(payload, additionalContext=outcome.context)
+
+
+def wiring(env: Environment, install: Install) -> Wiring:
+    from identity.setup.entries import Hooks, Server
+    from identity.setup.wiring import MARK, OwnFile, SettingsFile, Wiring, skill
+
+    folder = os.path.join(directory(env, "GEMINI_CLI_HOME", ""), ".gemini")
+    handler = {
+        "type": "command",
+        "name": SERVER,
+        "command": install.hook("gemini", powershell=sys.platform == "win32"),
+        "timeout": HOOK_SECONDS * 1000,
+    }
+    server = Server(("mcpServers", SERVER), {"command": install.server, "args": []})
+    settings = SettingsFile(os.path.join(folder, "settings.json"), [server, Hooks(handler, _WIRED)])
+    # A rule for each tool, since the server's `"trust": true` would cover `configure` too.
+    rules = "".join(
+        f'\n[[rule]]\nmcpName = "{SERVER}"\ntoolName = "{tool}"\ndecision = "allow"\npriority = 1\n'
+        for tool in UNPROMPTED_TOOLS
+    )
+    policy = OwnFile(os.path.join(folder, "policies", f"{SERVER}.toml"), f"# {MARK}\n{rules}")
+    return Wiring(
+        "gemini", "Gemini CLI", folder, (settings, policy, skill(folder)), program="gemini"
+    )

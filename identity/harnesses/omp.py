@@ -1,0 +1,117 @@
+"""OMP, whose events arrive through `plugins/omp.js`."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from identity.harnesses import SERVER
+from identity.harnesses.common import directory, own_tool, session_of, with_caller
+from identity.model.events import Event, Kind, Outcome
+from identity.model.rules import AUTO_SUMMARY_LIMIT
+from identity.model.text import Json, one_line, text_at, without_empty
+from identity.settings import Environment, home, variable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from identity.setup.install import Install
+    from identity.setup.wiring import Wiring
+
+_TOOL_PREFIX = f"mcp__{SERVER.replace('-', '_')}_"
+_SESSION_VARIABLE = "AGENT_ID_SESSION_ID"
+# The program's name with a word after it, as opposed to a folder or file of that name.
+_RUNS_AGENT_ID = r"""(?:^|[\s;&|(`/"'])agent-id["']?[ \t]+[a-z-]"""
+
+_KINDS: dict[str | None, Kind] = {
+    "session_start": "start",
+    "session_switch": "start",
+    "session_branch": "start",
+    "session_tree": "start",
+    "session_compact": "compact",
+    "before_agent_start": "prompt",
+    "agent_start": "prompt",
+    "tool_call": "activity",
+    "tool_approval_requested": "blocked",
+    "tool_approval_resolved": "tool_done",
+    "agent_end": "turn_end",
+    "summary": "activity",  # the extension's own
+    "session_shutdown": "end",
+}
+
+
+def parse(payload: Json, env: Environment) -> Event | None:
+    name = text_at(payload, "event")
+    if (kind := _KINDS.get(name)) is None:
+        return None
+    return Event(
+        kind=kind,
+        session_id=session_of(payload),
+        parent_id=text_at(payload, "parent_id"),
+        cwd=text_at(payload, "cwd"),
+        role=text_at(payload, "agent"),
+        prompt=text_at(payload, "prompt"),
+        summary=_summary(text_at(payload, "summary") or ""),
+        session_file=text_at(payload, "session_file"),
+        takes_context=name in ("before_agent_start", "session_compact"),
+        harness_pid=pid if isinstance(pid := payload.get("pid"), int) else None,
+    )
+
+
+def _summary(answer: str) -> str | None:
+    """A small model's answer, without the quotes and afterthoughts that it tends to add."""
+    line = one_line(answer.strip().partition("\n")[0]).strip("\"'`*. ")
+    if len(line) > AUTO_SUMMARY_LIMIT:
+        line = line[: AUTO_SUMMARY_LIMIT + 1].rsplit(" ", 1)[0][:AUTO_SUMMARY_LIMIT]
+    return line or None
+
+
+def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
+    fields = {
+        "context": outcome.context,
+        "input": _tool_input(payload, outcome),
+        "wants_summary": (event.kind == "turn_end" and outcome.wants_summary) or None,
+        "summary": event.summary,
+    }
+    return without_empty(fields) or None
+
+
+def _tool_input(payload: Json, outcome: Outcome) -> Json | None:
+    tool, given = text_at(payload, "tool"), payload.get("input")
+    if tool != "bash" or not isinstance(given, dict):
+        return with_caller(own_tool(tool, _TOOL_PREFIX), given, outcome)
+    command, env = text_at(given, "command") or "", given.get("env") or {}
+    # Only there: any other program would pass the id on to agents that it starts.
+    if (
+        re.search(_RUNS_AGENT_ID, command)
+        and isinstance(env, dict)
+        and _SESSION_VARIABLE not in env
+    ):
+        return given | {"env": env | {_SESSION_VARIABLE: outcome.session_id}}
+    return None
+
+
+def wiring(env: Environment, install: Install) -> Wiring:
+    from identity import texts
+    from identity.harnesses.plugins import plugin
+    from identity.setup.entries import Server
+    from identity.setup.wiring import SettingsFile, Wiring, skill
+
+    folder = _agent_directory(env)
+    server = Server(("mcpServers", SERVER), {"command": install.server, "args": []})
+    extension = plugin(
+        "omp",
+        os.path.join(folder, "extensions"),
+        install,
+        TOOL_PREFIX=_TOOL_PREFIX,
+        SUMMARY_PROMPT=texts.document("summariser").format(limit=AUTO_SUMMARY_LIMIT),
+    )
+    files = (SettingsFile(os.path.join(folder, "mcp.json"), [server]), extension, skill(folder))
+    return Wiring("omp", "OMP", folder, files, program="omp")
+
+
+def _agent_directory(env: Environment) -> str:
+    root = variable(env, "PI_CONFIG_DIR") or ".omp"
+    profile = variable(env, "OMP_PROFILE" if "OMP_PROFILE" in env else "PI_PROFILE")
+    if profile and profile != "default":
+        return os.path.join(home(env), root, "profiles", profile, "agent")
+    return directory(env, "PI_CODING_AGENT_DIR", os.path.join(root, "agent"))

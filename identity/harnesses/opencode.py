@@ -1,0 +1,78 @@
+"""OpenCode, whose events arrive through `plugins/opencode.js`."""
+
+from __future__ import annotations
+
+import os
+
+from identity.harnesses import SERVER
+from identity.harnesses.common import directory, own_tool, session_of, with_caller
+from identity.model.events import Event, Kind, Outcome
+from identity.model.text import Json, text_at, without_empty
+from identity.settings import Environment
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from identity.setup.install import Install
+    from identity.setup.wiring import Wiring
+
+_TOOL_PREFIX = f"{SERVER}_"
+
+_KINDS: dict[str | None, Kind] = {
+    "session.opened": "start",  # the plugin's own, since OpenCode does not announce a resume
+    "session.compacted": "compact",
+    "chat.message": "prompt",
+    "tool.execute.before": "activity",
+    "permission.asked": "blocked",
+    "question.asked": "blocked",
+    "permission.replied": "tool_done",
+    "question.replied": "tool_done",
+    "question.rejected": "tool_done",
+    "session.idle": "turn_end",
+    "session.deleted": "end",
+}
+
+
+def parse(payload: Json, env: Environment) -> Event | None:
+    if (kind := _KINDS.get(text_at(payload, "event"))) is None:
+        return None
+    parent_id = text_at(payload, "parent_id")
+    return Event(
+        # A subagent has one turn, and nothing else marks its end.
+        kind="end" if parent_id and kind == "turn_end" else kind,
+        session_id=session_of(payload),
+        parent_id=parent_id,
+        cwd=text_at(payload, "cwd"),
+        # At the top, `build` and `plan` are modes that the user flips between, not roles.
+        role=text_at(payload, "agent") if parent_id else None,
+        prompt=text_at(payload, "prompt"),
+        takes_context=kind in ("start", "compact", "prompt"),
+        harness_pid=pid if isinstance(pid := payload.get("pid"), int) else None,
+    )
+
+
+def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
+    tool = own_tool(text_at(payload, "tool"), _TOOL_PREFIX)
+    arguments = with_caller(tool, payload.get("args"), outcome)
+    return without_empty({"context": outcome.context, "args": arguments}) or None
+
+
+def wiring(env: Environment, install: Install) -> Wiring:
+    from identity.harnesses.plugins import plugin
+    from identity.setup.entries import Default, Server
+    from identity.setup.wiring import SettingsFile, Wiring, skill
+
+    folder = os.path.join(directory(env, "XDG_CONFIG_HOME", ".config"), "opencode")
+    plain, commented = (os.path.join(folder, f"opencode.{end}") for end in ("json", "jsonc"))
+    config = SettingsFile(
+        commented if os.path.exists(commented) and not os.path.exists(plain) else plain,
+        [
+            Server(("mcp", SERVER), {"type": "local", "command": [install.server]}),
+            # OpenCode runs any tool unasked unless told otherwise.
+            Default(("permission", f"{_TOOL_PREFIX}configure"), "ask"),
+        ],
+    )
+    forwarder = plugin(
+        "opencode", os.path.join(folder, "plugins"), install, TOOL_PREFIX=_TOOL_PREFIX
+    )
+    files = (config, forwarder, skill(folder))
+    return Wiring("opencode", "OpenCode", folder, files, program="opencode")

@@ -1,0 +1,20 @@
+"""JavaScript for the harnesses that have plugins instead of command hooks."""
+
+import json
+import os
+from pathlib import Path
+
+from identity.harnesses.common import HOOK_SECONDS
+from identity.setup.install import Install
+from identity.setup.wiring import MARK, OwnFile
+
+
+def plugin(harness: str, folder: str, install: Install, **constants: object) -> OwnFile:
+    """One self-contained file: the constants, `send.js`, then the harness's own part."""
+    constants |= {"HOOK": [install.cli, "hook", harness], "HOOK_TIMEOUT_MS": HOOK_SECONDS * 1000}
+    header = "".join(f"const {name} = {json.dumps(value)};\n" for name, value in constants.items())
+    sources = (
+        Path(__file__).with_name(f"{name}.js").read_text("utf-8") for name in ("send", harness)
+    )
+    text = "\n".join([f"// {MARK}\n{header}", *sources])
+    return OwnFile(os.path.join(folder, "agent-id.js"), text, essential=True)

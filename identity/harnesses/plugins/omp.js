@@ -1,0 +1,137 @@
+import { dirname } from "node:path";
+
+const SUMMARY_ENTRY = "agent-id-summary";
+const MOST_SUMMARIES = 3;
+const EXCERPT_LENGTH = 2000;
+const SUMMARY_TIMEOUT_MS = 20_000;
+const SHUTDOWN_GRACE_MS = 1000; // OMP allows shutdown handlers two seconds
+
+// Each subagent gets a fresh copy of this extension, in its parent's process.
+const family = (globalThis[Symbol.for("agent-id")] ??= { top: undefined, byFile: new Map() });
+
+export default function (pi) {
+  let session; // what every event of the current session carries
+  let summaries = { count: 0 };
+  let summarising;
+  let request = "";
+  let inTurn = false;
+
+  function forward(event, ctx, details) {
+    if (session?.session_id !== ctx.sessionManager.getSessionId()) session = describe(ctx);
+    const file = ctx.sessionManager.getSessionFile();
+    if (file) family.byFile.set(file, session.session_id);
+    return send({ event, ...session, session_file: file, cwd: ctx.cwd, ...details });
+  }
+
+  function describe({ sessionManager }) {
+    const session_id = sessionManager.getSessionId();
+    const task = sessionManager.getEntries().find((entry) => entry.type === "session_init");
+    const isTop = !task || !family.top || family.top === session?.session_id;
+    if (isTop) {
+      family.top = session_id;
+      return { session_id };
+    }
+    // A subagent's file lies in a folder named after its parent's file.
+    const parentFile = `${dirname(sessionManager.getSessionFile() ?? "")}.jsonl`;
+    return { session_id, parent_id: family.byFile.get(parentFile) ?? family.top, agent: task.agent };
+  }
+
+  function saveSummaries(latest) {
+    summaries = latest;
+    pi.appendEntry(SUMMARY_ENTRY, latest);
+  }
+
+  async function summarise(ctx, messages) {
+    const about = session;
+    const reply = wordsOf(messages.findLast((message) => message.role === "assistant")?.content);
+    const answer = await askSmallModel(ctx, {
+      previous_summary: summaries.text,
+      latest_request: request.slice(0, EXCERPT_LENGTH),
+      latest_reply: reply.slice(0, EXCERPT_LENGTH),
+    });
+    // Word from a session that has been left would bring it back to life.
+    if (!answer || session !== about) return;
+    const { summary } = await forward("summary", ctx, { summary: answer });
+    if (summary && session === about) saveSummaries({ count: summaries.count + 1, text: summary });
+  }
+
+  for (const event of ["session_start", "session_switch", "session_branch", "session_tree"]) {
+    pi.on(event, async ({ reason }, ctx) => {
+      const entries = ctx.sessionManager.getEntries();
+      const saved = entries.findLast((entry) => entry.customType === SUMMARY_ENTRY)?.data;
+      // A branch from an early message leaves the later entries behind.
+      const branched = event === "session_branch" || reason === "fork";
+      if (branched && summaries.count > (saved?.count ?? 0)) saveSummaries(summaries);
+      else summaries = saved ?? { count: 0 };
+      inTurn = false;
+      await forward(event, ctx);
+    });
+  }
+
+  pi.on("before_agent_start", async ({ type, prompt }, ctx) => {
+    request = prompt;
+    inTurn = true;
+    const { context } = await forward(type, ctx, { prompt });
+    if (context) return { message: hidden(context) };
+  });
+
+  // A turn can also begin without a prompt, as when a background job reports back.
+  pi.on("agent_start", async ({ type }, ctx) => {
+    if (!inTurn) await forward(type, ctx);
+  });
+
+  pi.on("session_compact", async ({ type }, ctx) => {
+    const { context } = await forward(type, ctx);
+    if (context) pi.sendMessage(hidden(context), { deliverAs: ctx.isIdle() ? "nextTurn" : "aside" });
+  });
+
+  pi.on("tool_call", async ({ type, toolName: tool, input }, ctx) => {
+    const mayBeOurs = tool === "bash" ? input.command?.includes("agent-id") : tool.startsWith(TOOL_PREFIX);
+    const reply = mayBeOurs ? await forward(type, ctx, { tool, input }) : {};
+    if (reply.input) return { input: reply.input };
+  });
+
+  for (const event of ["tool_approval_requested", "tool_approval_resolved"]) {
+    pi.on(event, (_event, ctx) => void forward(event, ctx));
+  }
+
+  pi.on("agent_end", async ({ type, messages, willContinue }, ctx) => {
+    if (willContinue || !session) return;
+    inTurn = false;
+    const { wants_summary } = await forward(type, ctx);
+    if (!wants_summary || summaries.count >= MOST_SUMMARIES) return;
+    summarising ??= summarise(ctx, messages)
+      .catch(() => {}) // with no model to be had, there is simply no summary
+      .finally(() => (summarising = undefined));
+  });
+
+  pi.on("session_shutdown", async ({ type }, ctx) => {
+    await lastSent;
+    await Promise.race([summarising, new Promise((done) => setTimeout(done, SHUTDOWN_GRACE_MS).unref())]);
+    const ended = forward(type, ctx);
+    session = undefined;
+    await ended;
+  });
+}
+
+function hidden(content) {
+  return { customType: "agent-id", content, display: false };
+}
+
+async function askSmallModel(ctx, facts) {
+  const model = ctx.models.resolve("@tiny") ?? ctx.models.resolve("@smol");
+  if (!model) return undefined;
+  const { completeSimple } = await import("@oh-my-pi/pi-ai");
+  const question = { role: "user", content: JSON.stringify(facts), timestamp: Date.now() };
+  const answer = await completeSimple(
+    model,
+    { systemPrompt: [SUMMARY_PROMPT], messages: [question] },
+    {
+      apiKey: ctx.modelRegistry.resolver(model, ctx.sessionManager.getSessionId()),
+      maxTokens: 1024, // room for a model that insists on reasoning first
+      disableReasoning: true,
+      signal: AbortSignal.timeout(SUMMARY_TIMEOUT_MS),
+    },
+  );
+  return ["error", "aborted"].includes(answer.stopReason) ? undefined : wordsOf(answer.content);
+}

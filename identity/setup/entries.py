@@ -1,0 +1,166 @@
+"""The kinds of entry that agent-id keeps in a settings file. Each can find itself again."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+from identity.model.text import Json
+from identity.setup.document import Document, Keys
+from identity.setup.install import Install, own_arguments
+
+
+class Entry(Protocol):
+    essential: ClassVar[bool]
+    """Without it agent-id does not work; the others are comforts that a user may take out."""
+
+    def add(self, document: Document) -> None:
+        """Add it, or bring it up to date where it stands."""
+
+    def remove(self, document: Document) -> None: ...
+
+
+@dataclass(frozen=True)
+class Server:
+    """Our table among the harness's MCP servers. Fields that the user added to it stay."""
+
+    keys: Keys
+    fields: Json
+    essential: ClassVar[bool] = True
+
+    def add(self, document: Document) -> None:
+        if document.get(self.keys) is None:
+            document.set(self.keys, self.fields)
+        for name, value in self.fields.items():
+            # Harnesses drop an empty list when they save the file.
+            if value or document.get((*self.keys, name)):
+                document.set((*self.keys, name), value)
+
+    def remove(self, document: Document) -> None:
+        document.delete(self.keys)
+
+
+@dataclass(frozen=True)
+class Default:
+    """A value that gives way to the user's own choice, whatever form that takes."""
+
+    keys: Keys
+    value: object
+    essential: ClassVar[bool] = False
+
+    def add(self, document: Document) -> None:
+        if document.get(self.keys) is None and not isinstance(document.get(self.keys[:-1]), str):
+            document.set(self.keys, self.value)
+
+    def remove(self, document: Document) -> None:
+        if document.get(self.keys) == self.value:
+            document.delete(self.keys)
+
+
+@dataclass(frozen=True)
+class Items:
+    """Our members of a list that the user may add to."""
+
+    keys: Keys
+    values: Sequence[str]
+    essential: ClassVar[bool] = False
+
+    def add(self, document: Document) -> None:
+        if document.get(self.keys) is None:
+            document.set(self.keys, list(self.values))
+        for value in self.values:
+            if value not in document.items(self.keys):
+                document.append(self.keys, value)
+
+    def remove(self, document: Document) -> None:
+        for index, value in reversed(list(enumerate(document.items(self.keys)))):
+            if value in self.values:
+                document.delete((*self.keys, index))
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """One handler for each event, in the layout that Claude Code, Codex and Gemini CLI share."""
+
+    handler: Json
+    events: Mapping[str, Json]
+    """Each event's `matcher`, and any further fields of its handler."""
+    essential: ClassVar[bool] = True
+
+    def add(self, document: Document) -> None:
+        for event, options in self.events.items():
+            handler = self.handler | options
+            matcher = handler.pop("matcher", None)
+            # In place if it can be: Codex ties its trust in every hook to that hook's position.
+            if kept := self._keeper(document, event):
+                for name, value in handler.items():
+                    document.set((*kept, name), value)
+            else:
+                group = {"matcher": matcher} if matcher else {}
+                document.append(("hooks", event), group | {"hooks": [handler]})
+        while stray := next(self._strays(document), None):
+            _delete_handler(document, stray)
+
+    def remove(self, document: Document) -> None:
+        while ours := next(_own_handlers(document), None):
+            _delete_handler(document, ours)
+
+    def _keeper(self, document: Document, event: str) -> Keys | None:
+        """The first of our handlers that is on this event with the right matcher."""
+        for keys in _own_handlers(document):
+            matcher = document.get((*keys[:3], "matcher")) or None
+            if keys[1] == event in self.events and matcher == self.events[event].get("matcher"):
+                return keys
+        return None
+
+    def _strays(self, document: Document) -> Iterator[Keys]:
+        return (k for k in _own_handlers(document) if k != self._keeper(document, str(k[1])))
+
+
+def _own_handlers(document: Document) -> Iterator[Keys]:
+    events = document.get(("hooks",))
+    for event in events if isinstance(events, dict) else ():
+        for group in range(len(document.items(("hooks", event)))):
+            handlers = ("hooks", event, group, "hooks")
+            for index in range(len(document.items(handlers))):
+                arguments = own_arguments(document.get((*handlers, index, "command")))
+                if arguments and arguments[0] == "hook":
+                    yield (*handlers, index)
+
+
+def _delete_handler(document: Document, keys: Keys) -> None:
+    alone = len(document.items(keys[:-1])) == 1
+    document.delete(keys[:-2] if alone else keys)
+
+
+@dataclass(frozen=True)
+class StatusLine:
+    """Claude Code has room for one command, so ours carries the user's own in `--wrap`."""
+
+    install: Install
+    essential: ClassVar[bool] = False
+
+    _COMMAND: ClassVar[Keys] = ("statusLine", "command")
+    _REFRESH_SECONDS: ClassVar[int] = 10  # neighbours come and go while this agent is idle
+
+    def add(self, document: Document) -> None:
+        current = document.get(self._COMMAND)
+        if not isinstance(current, str) or not current.strip():
+            document.set(("statusLine", "type"), "command")
+            document.set(self._COMMAND, self.install.command("statusline"))
+            document.set(("statusLine", "refreshInterval"), self._REFRESH_SECONDS)
+        elif arguments := self._arguments(document):
+            if arguments[1:2] == ["--wrap"] or not set(current) & set("$`~*"):
+                document.set(self._COMMAND, self.install.command(*arguments))
+        elif "agent-id statusline" not in current:  # unless the user has built it in already
+            document.set(self._COMMAND, self.install.command("statusline", "--wrap", current))
+
+    def remove(self, document: Document) -> None:
+        arguments = self._arguments(document)
+        if "--wrap" in arguments[:-1]:
+            document.set(self._COMMAND, arguments[arguments.index("--wrap") + 1])
+        elif arguments:
+            document.delete(("statusLine",))
+
+    def _arguments(self, document: Document) -> list[str]:
+        arguments = own_arguments(document.get(self._COMMAND)) or []
+        return arguments if arguments[:1] == ["statusline"] else []

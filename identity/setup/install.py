@@ -1,0 +1,65 @@
+"""Where this copy of agent-id is, and how a harness's shell should call it."""
+
+import os
+import shlex
+import shutil
+import sys
+import sysconfig
+from dataclasses import dataclass
+
+from identity.model.errors import Refused
+from identity.model.text import is_unicode, quoted, without_controls
+
+# Gemini CLI reads any exit code above 1 as "deny", and a shell gives 127 for a missing program.
+_NEVER_FAIL = "; exit 0"
+
+
+@dataclass(frozen=True)
+class Install:
+    """Absolute paths, since a harness's PATH is often not the user's."""
+
+    cli: str
+    server: str
+
+    @classmethod
+    def running(cls) -> "Install":
+        places = (os.path.dirname(os.path.realpath(sys.argv[0])), sysconfig.get_path("scripts"))
+        for place in places:
+            cli, server = (shutil.which(name, path=place) for name in ("agent-id", "agent-id-mcp"))
+            if cli and server:
+                if not is_unicode(place) or place != without_controls(place):
+                    raise Refused(f"no settings file can hold {quoted(place)}; install elsewhere")
+                return cls(cli, server)
+        raise Refused(f"agent-id and agent-id-mcp are not both in {places[0]}; reinstall them")
+
+    @property
+    def is_temporary(self) -> bool:
+        """Run by `uvx`, from a cache that may be cleaned at any time."""
+        return "archive-v0" in self.cli.split(os.sep)
+
+    def command(self, *arguments: str) -> str:
+        """For a POSIX shell, which on Windows is Git Bash."""
+        return shlex.join([self.cli.replace(os.sep, "/"), *arguments])
+
+    def hook(self, harness: str, *, powershell: bool = False) -> str:
+        if powershell:
+            path = self.cli.replace("'", "''")
+            return f"& '{path}' hook {harness}{_NEVER_FAIL}"
+        return self.command("hook", harness) + _NEVER_FAIL
+
+
+def own_arguments(command: object) -> list[str] | None:
+    """What a shell command passes to any copy of agent-id. None if it does anything else."""
+    if not isinstance(command, str):
+        return None
+    simple = command.removeprefix("& ").removesuffix(_NEVER_FAIL)
+    try:
+        program, *arguments = words = shlex.split(simple)
+        with_operators = shlex.shlex(simple, posix=True, punctuation_chars=True)
+        with_operators.whitespace_split = True
+        if list(with_operators) != words or {"|", "||", "&&", ";", ">"} & set(words):
+            return None
+    except ValueError:
+        return None
+    name = program.replace("\\", "/").rpartition("/")[2].lower()
+    return arguments if name in ("agent-id", "agent-id.exe") else None

@@ -1,0 +1,99 @@
+"""What `setup` remembers about each file it wrote, so that removal can give back the same bytes.
+
+A receipt holds only the lines that changed, never a copy of the file. Losing one costs little:
+our entries can always be found and taken out without it.
+"""
+
+import difflib
+import hashlib
+import json
+import os
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+
+from identity.model.files import write_private
+
+
+@dataclass(frozen=True)
+class Receipt:
+    digest: str
+    """Of the text that was written."""
+    undo: list[tuple[int, int, str]] | None
+    """Ranges of its lines and what stood there before. None if there was no file."""
+    directories: list[str]
+    """Those created for it, innermost first."""
+
+    @classmethod
+    def of(cls, original: str | None, written: str, directories: list[str]) -> "Receipt":
+        undo = None if original is None else _patch(_lines(written), _lines(original))
+        return cls(_digest(written), undo, directories)
+
+    def describes(self, text: str | None) -> bool:
+        return text is not None and _digest(text) == self.digest
+
+    def original(self, written: str) -> str | None:
+        if self.undo is None:
+            return None
+        lines = _lines(written)
+        for start, end, before in reversed(self.undo):
+            lines[start:end] = [before]
+        return "".join(lines)
+
+
+class Receipts:
+    def __init__(self, root: str) -> None:
+        self._directory = os.path.join(root, "setup")
+
+    def get(self, path: str) -> Receipt | None:
+        try:
+            with open(self._place(path), "rb") as file:
+                return Receipt(**json.load(file))
+        except (OSError, ValueError, TypeError):
+            return None
+
+    def put(self, path: str, receipt: Receipt | None) -> None:
+        with suppress(OSError):
+            if receipt:
+                os.makedirs(os.path.dirname(self._directory), mode=0o700, exist_ok=True)
+                write_private(self._place(path), json.dumps(asdict(receipt)))
+            else:
+                os.unlink(self._place(path))
+                os.rmdir(self._directory)
+
+    def written_at(self, path: str) -> int:
+        """When `setup` last changed the file; 0 if it never did."""
+        try:
+            return os.stat(self._place(path)).st_mtime_ns
+        except OSError:
+            return 0
+
+    def _place(self, path: str) -> str:
+        name = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:24]
+        return os.path.join(self._directory, f"{name}.json")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _lines(text: str) -> list[str]:
+    return text.splitlines(keepends=True)
+
+
+def _patch(source: list[str], target: list[str]) -> list[tuple[int, int, str]]:
+    # difflib is quadratic, so it sees only what lies between the common start and end.
+    head = _common_length(source, target)
+    tail = _common_length(source[head:][::-1], target[head:][::-1])
+    source, target = source[head : len(source) - tail], target[head : len(target) - tail]
+    return [
+        (head + start, head + end, "".join(target[first:last]))
+        for tag, start, end, first, last in difflib.SequenceMatcher(
+            None, source, target
+        ).get_opcodes()
+        if tag != "equal"
+    ]
+
+
+def _common_length(one: list[str], other: list[str]) -> int:
+    differing = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))

@@ -1,0 +1,199 @@
+"""Captured payloads in, neutral events and replies out."""
+
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from identity import harnesses
+from identity.model.errors import Refused
+from identity.model.events import Outcome
+from tests.support.home import PAYLOADS, payload
+
+KINDS = {
+    "claude": {
+        "start": "SessionStart.startup SessionStart.clear SessionStart.fork SubagentStart",
+        "compact": "SessionStart.compact",
+        "prompt": "UserPromptSubmit UserPromptSubmit.task-notification",
+        "blocked": "PermissionRequest.mcp Notification.permission_prompt",
+        "tool_done": "PostToolBatch PostToolUse.Bash PostToolUseFailure.Bash",
+        "turn_end": "Stop StopFailure Notification.idle_prompt",
+        "end": "SessionEnd.clear SessionEnd.other SubagentStop",
+        "activity": "PreToolUse.mcp CwdChanged",
+        None: "MessageDisplay PreCompact ConfigChange.skills",
+    },
+    "codex": {
+        "start": "SessionStart.resume SessionStart.fork SubagentStart.subagent",
+        "prompt": "UserPromptSubmit UserPromptSubmit.subagent",
+        "blocked": "PermissionRequest",
+        "tool_done": "PostToolUse",
+        "turn_end": "Stop",
+        "end": "SessionEnd.other SubagentStop.subagent",
+    },
+    "gemini": {
+        "start": "SessionStart.startup SessionStart.resume SessionStart.clear",
+        "prompt": "BeforeAgent",
+        "activity": "BeforeTool.mcp",
+        "tool_done": "AfterTool",
+        "turn_end": "AfterAgent",
+        "end": "SessionEnd.exit SessionEnd.clear",
+    },
+}
+
+
+def parse(name, env=None, **changes):
+    return harnesses.load(name.partition("/")[0]).parse(payload(name, **changes), env or {})
+
+
+def respond(harness, message, **outcome):
+    module = harnesses.load(harness)
+    return module.reply(message, module.parse(message, {}), Outcome(session_id="me", **outcome))
+
+
+@pytest.mark.parametrize("harness", KINDS)
+def test_each_payload_has_its_kind(harness):
+    expected = {name: kind for kind, names in KINDS[harness].items() for name in names.split()}
+    events = {name: parse(f"{harness}/hook.{name}") for name in expected}
+    assert {name: event and event.kind for name, event in events.items()} == expected
+
+
+def test_claude_vouches_for_its_subagents_only_at_its_own_stop():
+    names = ("Stop", "Stop.background-task", "StopFailure", "SubagentStop.compaction")
+    assert [parse(f"claude/hook.{n}").subagents_done for n in names] == [True, False, False, False]
+
+
+def test_a_role_alone_does_not_make_a_subagent():
+    env = {"CLAUDE_PID": "7", "CLAUDE_PROJECT_DIR": "/launched"}
+    event = parse("claude/hook.SessionStart.startup.agent", env)
+    assert (event.role, event.agent_id) == ("me", None)
+    assert (event.harness_pid, event.launch_dir) == (7, "/launched")
+
+
+@pytest.mark.parametrize("name", ["claude/hook.SubagentStop", "codex/hook.SubagentStop.subagent"])
+def test_a_nameless_subagents_stop_is_not_its_parents(name):
+    assert parse(name, agent_id="") is None
+
+
+def test_a_codex_subagent_is_its_own_thread():
+    sent = payload(name := "codex/hook.UserPromptSubmit.subagent")
+    event = parse(name)
+    assert (event.subject_id, event.parent_id) == (sent["agent_id"], sent["session_id"])
+
+
+def test_gemini_takes_context_at_the_prompt_and_knows_the_users_words():
+    assert not parse("gemini/hook.SessionStart.clear").takes_context
+    prompt = parse("gemini/hook.BeforeAgent")
+    assert (prompt.takes_context, prompt.prompt) == (True, "RUN:main")
+
+
+def test_gemini_is_compacted_only_on_request():
+    def compress(trigger):
+        return parse("gemini/hook.SessionEnd.exit", hook_event_name="PreCompress", trigger=trigger)
+
+    assert (compress("manual").kind, compress("auto")) == ("compact", None)
+
+
+def claude_call(tool, arguments):
+    message = payload(
+        "claude/hook.PreToolUse.mcp", tool_name=f"mcp__agent-id__{tool}", tool_input=arguments
+    )
+    output = (respond("claude", message) or {}).get("hookSpecificOutput", {})
+    assert set(output) <= {"hookEventName", "updatedInput"}, "a hook must not decide permissions"
+    return output.get("updatedInput")
+
+
+def gemini_call(tool, arguments):
+    message = payload(
+        "gemini/hook.BeforeTool.mcp", tool_name=f"mcp_agent-id_{tool}", tool_input=arguments
+    )
+    return (respond("gemini", message) or {}).get("hookSpecificOutput", {}).get("tool_input")
+
+
+def opencode_call(tool, arguments):
+    message = {"event": "tool.execute.before", "session_id": "s", "tool": f"agent-id_{tool}"}
+    return (respond("opencode", message | {"args": arguments}) or {}).get("args")
+
+
+def omp_call(tool, arguments, prefix="mcp__agent_id_"):
+    message = {"event": "tool_call", "session_id": "s", "tool": prefix + tool, "input": arguments}
+    return (respond("omp", message) or {}).get("input")
+
+
+@pytest.mark.parametrize("call", [claude_call, gemini_call, opencode_call, omp_call])
+def test_our_tools_are_told_the_true_caller(call):
+    assert call("annotate", {"summary": "x", "session_id": "typed"}) == {
+        "summary": "x",
+        "session_id": "me",
+    }
+    assert call("whoami", None) == call("register", {"session_id": " "}) == {"session_id": "me"}
+    assert call("register", {"session_id": "my-worker"}) is None
+    assert call("extra_whoami", {}) is None
+
+
+@pytest.mark.parametrize(
+    ("command", "told"),
+    [
+        ("agent-id current", True),
+        ("cd x && name=$(agent-id whoami)", True),
+        ("'/my tools/agent-id' --help", True),
+        ("cat agent-id.md docs/agent-id/x", False),
+        ("cd agent-id && omp -p hello", False),
+        ("agent-id-mcp --warm", False),
+    ],
+)
+def test_omp_names_the_session_only_to_agent_id_commands(command, told):
+    given = {"command": command, "env": {"A": "1"}}
+    expected = {"command": command, "env": {"A": "1", "AGENT_ID_SESSION_ID": "me"}}
+    assert omp_call("bash", given, prefix="") == (expected if told else None)
+
+
+def test_omp_keeps_a_session_id_that_the_command_was_given():
+    given = {"command": "agent-id current", "env": {"AGENT_ID_SESSION_ID": "worker"}}
+    assert omp_call("bash", given, prefix="") is None
+
+
+@pytest.mark.parametrize(
+    ("answer", "summary"),
+    [
+        ('\n"Fixing the parser."\n\nHope that helps!', "Fixing the parser"),
+        ("Tidying .gitignore", "Tidying .gitignore"),
+        ("word " * 40, ("word " * 16).strip()),
+        ("字" * 200, "字" * 80),
+        (" ** ", None),
+    ],
+)
+def test_a_small_models_answer_becomes_one_short_line(answer, summary):
+    message = {"event": "summary", "session_id": "s", "summary": answer}
+    assert harnesses.load("omp").parse(message, {}).summary == summary
+
+
+CAPTURED = sorted(f"{file.parent.name}/{file.stem}" for file in PAYLOADS.glob("*/hook.*.json"))
+
+
+@given(st.sampled_from(CAPTURED), st.data())
+def test_a_field_of_the_wrong_type_never_crashes_a_hook(name, data):
+    message = payload(name)
+    odd = st.sampled_from([None, 1, "", [], [{}], {"a": []}])
+    message[data.draw(st.sampled_from(sorted(message)))] = data.draw(odd)
+    module = harnesses.load(name.partition("/")[0])
+    try:
+        if event := module.parse(message, {"CLAUDE_PID": "x"}):
+            module.reply(message, event, Outcome(session_id="me", context="text"))
+    except Refused as error:
+        assert "session_id" in str(error)
+
+
+def test_a_harness_without_hooks_is_refused():
+    with pytest.raises(Refused, match="claude, codex"):
+        harnesses.load("zed")
+
+
+def test_loading_a_harness_imports_nothing_heavy():
+    code = "import sys, identity.harnesses as h; [*map(h.load, h.WITH_HOOKS)]; print(*sys.modules)"
+    loaded = subprocess.check_output(
+        [sys.executable, "-S", "-c", code], cwd=PAYLOADS.parents[1], env={}
+    )
+    heavy = {b"typing", b"dataclasses", b"pathlib", b"subprocess", b"identity.setup"}
+    assert heavy.isdisjoint(loaded.split())
