@@ -22,3 +22,7 @@ def _passages(name: str) -> dict[str, str]:
 def passage(name: str, key: str, /, **values: object) -> str:
     """The text under `<!-- KEY -->` in `prompts/NAME.md`, with its `{placeholders}` filled in."""
     return _passages(name)[key].format(**values)
+
+
+def has_passage(name: str, key: str) -> bool:
+    return key in _passages(name)

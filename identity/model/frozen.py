@@ -9,7 +9,7 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from dataclasses import replace
-    from typing import Any, dataclass_transform
+    from typing import Any, Literal, dataclass_transform
 else:
 
     def dataclass_transform(**_options):
@@ -29,6 +29,10 @@ class Frozen:
 
     def __init__(self, **fields: Any) -> None:
         vars(self).update(fields)
+
+    if TYPE_CHECKING:  # So that `record and record.field` has the field's type, or None.
+
+        def __bool__(self) -> Literal[True]: ...
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"{type(self).__name__} is frozen; use replace()")

@@ -113,3 +113,8 @@ class Agent(Frozen):
 
 def slug_of(first_name: str, family_name: str, realm: str) -> str:
     return f"{first_name}-{family_name}-{realm}".lower().replace("'", "-")
+
+
+def is_path(project: str) -> bool:
+    """A path means something on one machine only, while an origin is the same everywhere."""
+    return project.startswith(("/", "\\")) or project[1:2] == ":"

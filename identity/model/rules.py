@@ -16,6 +16,7 @@ OWNER_LIMIT = 64
 OWNERS_PER_AGENT = 64
 JSON_BYTES = 16 * 1024
 JSON_DEPTH = 32
+SIGNAL_BYTES = 100  # what a state and its timestamp add to an extension that was already full
 PROMPT_LIMIT = 8000
 REASON_LIMIT = 500
 
@@ -114,7 +115,7 @@ def deeper_than(value: object, limit: int) -> bool:
     return any(isinstance(item, dict | list) for item in level)
 
 
-def check_json(value: object, what: str) -> None:
+def check_json(value: object, what: str, slack: int = 0) -> None:
     if deeper_than(value, JSON_DEPTH):
         raise Refused(f"{what} is nested more than {JSON_DEPTH} levels deep; flatten it")
     try:
@@ -123,7 +124,7 @@ def check_json(value: object, what: str) -> None:
         raise Refused(f"{what} holds a lone surrogate; send valid text") from None
     except ValueError:
         raise Refused(f"{what} holds NaN or Infinity; use null or a string instead") from None
-    if size > JSON_BYTES:
+    if size > JSON_BYTES + slack:
         raise Refused(
             f"{what} is {size:,} bytes of JSON; the limit is {JSON_BYTES:,} (16 KiB). Shorten it"
         )

@@ -71,9 +71,18 @@ def compact_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
+def safe_json(value: object) -> str:
+    """Compact JSON that is safe on a terminal and loses nothing."""
+    return _escape_controls(compact_json(value))
+
+
 def pretty_json(value: object) -> str:
-    """Indented JSON that is safe on a terminal and loses nothing."""
-    return json.dumps(value, ensure_ascii=False, indent=2).translate(_ESCAPE_CONTROLS)
+    """The same, indented."""
+    return _escape_controls(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def _escape_controls(text: str) -> str:
+    return text if text.isascii() and "\x7f" not in text else text.translate(_ESCAPE_CONTROLS)
 
 
 def without_empty(fields: Json) -> Json:

@@ -1,0 +1,70 @@
+"""Agent Compose: the seat and role that a composition gives, and the short session id."""
+
+import os
+from collections.abc import Mapping
+
+from identity.model.errors import Refused
+from identity.model.files import read_text
+from identity.model.frozen import Frozen
+from identity.model.rules import ROLE_LIMIT
+from identity.model.text import is_unicode, one_line, parse_json, text_at
+from identity.sources.git import upwards
+
+BUNDLE = "AGENT_COMPOSE_SESSION_BUNDLE"
+LAYOUT = "AGENT_COMPOSE_SESSION_LAYOUT"
+SHORT_ID = "AOS_NATIVE_SESSION"
+
+_FORMAT = "agent-compose.bundle"
+
+
+class Composition(Frozen):
+    seat: str | None
+    """As it is shown: `Angie [she]`, or the role where the layout has no seat."""
+    role: str | None
+
+
+def composition(env: Mapping[str, str], directory: str | None) -> Composition | None:
+    """The one the variables name, else the nearest one projected at or above `directory`."""
+    bundle, layout = env.get(BUNDLE, "").strip(), env.get(LAYOUT, "").strip()
+    if bundle and layout:
+        return _load(bundle, layout)
+    for candidate in upwards(directory) if directory else ():
+        path = os.path.join(candidate, ".agent-compose", "projection.json")
+        try:
+            projection = parse_json(read_text(path) or "{}", path) if os.path.exists(path) else None
+        except Refused:
+            continue  # It names no bundle, so it is not the nearest one that does.
+        bundle, layout = text_at(projection, "bundle") or "", _field(projection, "layout") or ""
+        if bundle.strip() and layout:
+            return _load(os.path.join(candidate, bundle.strip()), layout)
+    return None
+
+
+def short_id(env: Mapping[str, str]) -> str | None:
+    value = env.get(SHORT_ID, "").strip().lower()
+    letters, digits = value[:2].strip("abcdefghjkmpqrstuvwxyz"), value[2:].strip("456789")
+    return value if len(value) == 4 and not letters and not digits else None
+
+
+def _load(bundle: str, layout: str) -> Composition:
+    path = os.path.join(bundle, "manifest.json")
+    text = read_text(path)
+    if text is None:
+        raise Refused(f"the Agent Compose manifest {path} is missing; compose the bundle again")
+    manifest = parse_json(text, path)
+    if text_at(manifest, "format") != _FORMAT:
+        raise Refused(f"{path} does not have the format {_FORMAT}; compose the bundle again")
+    identity = manifest.get("identity")
+    seats = identity.get("seats") if isinstance(identity, dict) else None
+    role = _field(manifest, "role")
+    for seat in seats if isinstance(seats, list) else ():
+        name = _field(seat, "name")
+        if name and (_field(seat, "key") or _field(seat, "harness")) == layout:
+            pronoun = (_field(seat, "pronouns") or "").partition("/")[0].strip()
+            return Composition(seat=f"{name} [{pronoun}]" if pronoun else name, role=role)
+    return Composition(seat=role, role=role)
+
+
+def _field(document: object, key: str) -> str | None:
+    text = one_line(text_at(document, key) or "")[:ROLE_LIMIT]
+    return text if text and is_unicode(text) else None

@@ -1,0 +1,41 @@
+"""What a harness publishes about its own processes: Claude Code's `sessions/<pid>.json`.
+
+The file is internal to Claude Code, so anything unexpected reads as nothing published.
+"""
+
+import json
+import os
+from collections.abc import Mapping
+
+from identity.model.clock import LATEST
+from identity.model.files import read_bytes
+from identity.model.frozen import Frozen
+from identity.model.text import text_at
+
+_STATES = {"busy": "working", "idle": "idle", "waiting": "blocked"}
+
+
+class Published(Frozen):
+    session_id: str | None = None
+    state: str | None = None
+    since: int | None = None
+
+
+def status_dir(harness: str | None, env: Mapping[str, str], home: str) -> str | None:
+    if harness != "claude":
+        return None
+    return os.path.join(env.get("CLAUDE_CONFIG_DIR") or os.path.join(home, ".claude"), "sessions")
+
+
+def published(directory: str, pid: int) -> Published:
+    try:
+        record = json.loads(read_bytes(os.path.join(directory, f"{pid}.json"), 1 << 16))
+        milliseconds = record.get("statusUpdatedAt")
+    except (OSError, ValueError, AttributeError, RecursionError):
+        return Published()
+    since = milliseconds * 10**6 if isinstance(milliseconds, int) else 0
+    return Published(
+        session_id=text_at(record, "sessionId"),
+        state=_STATES.get(text_at(record, "status") or ""),
+        since=since if 0 < since <= LATEST else None,
+    )

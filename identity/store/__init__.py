@@ -1,0 +1,1 @@
+"""Storage: the registry in SQLite or PostgreSQL, local bindings, and the exchange layout."""
