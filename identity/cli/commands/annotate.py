@@ -1,0 +1,56 @@
+"""Say what a session is doing. Whatever is not named stays as it is."""
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from identity.annotations import FIELDS, Annotation, annotate
+from identity.cli.records import add_session, identified_caller, print_agent
+from identity.model import rules
+from identity.model.errors import Refused
+from identity.model.text import Json, parse_json, quoted
+from identity.registry import Registry
+
+EXAMPLES = """
+agent-id annotate worker-1 --summary "Fixing the parser" --state working
+agent-id annotate worker-1 --alias parser --extension 'ci={"run": 17}'
+agent-id annotate worker-1 --clear-summary --clear-extension ci
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_session(parser)
+    option = parser.add_argument
+    option("--summary", metavar="TEXT", help=f"one line, up to {rules.SUMMARY_LIMIT} characters")
+    option("--state", metavar="STATE", help=", ".join(rules.SIGNALS))
+    option("--cwd", metavar="PATH", help="its working directory")
+    option("--alias", metavar="WORD", help="a handle that no other running agent has")
+    option("--waiting-on", metavar="AGENT", help="whom it waits for")
+    option("--extension", action="append", metavar="OWNER=JSON", help="replace an owner's value")
+    for field in FIELDS:
+        flag = f"--clear-{field.replace('_', '-')}"
+        option(flag, dest="clear", action="append_const", const=field, help=f"erase {field}")
+    option("--clear-extension", action="append", metavar="OWNER", help="erase an owner's value")
+
+
+def run(args: Namespace) -> int:
+    registry = Registry(os.environ)
+    caller = identified_caller(registry, args.session or args.session_id)
+    owners = (f"extensions.{owner}" for owner in args.clear_extension or ())
+    annotation = Annotation(
+        **{field: getattr(args, field) for field in FIELDS},
+        extensions=_extensions(args.extension or ()),
+        clear=(*(args.clear or ()), *owners),
+    )
+    return print_agent(registry, annotate(registry, caller, annotation), args.json)
+
+
+def _extensions(assignments: list[str] | tuple[()]) -> Json:
+    extensions = {}
+    for assignment in assignments:
+        owner, has_value, text = assignment.partition("=")
+        if not has_value:
+            raise Refused(f"--extension {quoted(assignment)} has no value; write OWNER=JSON")
+        if (owner := rules.owner(owner)) in extensions:
+            raise Refused(f"extension {owner} is given twice; give each owner once")
+        extensions[owner] = parse_json(text, f"extension {owner}")
+    return extensions

@@ -1,0 +1,23 @@
+"""Find one agent by session ID, full name, slug or alias, and print its name."""
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from identity.cli.records import add_session, identified_caller, print_agent
+from identity.registry import Registry
+
+EXAMPLES = """
+agent-id lookup worker-1 --json
+agent-id lookup "Rowan Oak of Darkwood"
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_session(parser, "IDENTIFIER", "agent")
+
+
+def run(args: Namespace) -> int:
+    registry = Registry(os.environ)
+    given = (args.session or args.session_id or "").strip()
+    agent = registry.lookup(given or identified_caller(registry).session_id or "")
+    return print_agent(registry, agent, args.json)

@@ -1,0 +1,40 @@
+"""The arguments and output that the Rust agent-id's commands about one session share."""
+
+from argparse import ArgumentParser
+
+from identity.caller import Caller, command_caller
+from identity.cli.output import print_json
+from identity.enrolment import NO_SESSION
+from identity.model.errors import Refused
+from identity.model.records import Agent
+from identity.presence import Presence
+from identity.registry import Registry
+from identity.views import record_view
+
+
+def add_session(parser: ArgumentParser, name: str = "SESSION_ID", what: str = "session") -> None:
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument(
+        "session", nargs="?", metavar=name, help=f"the {what} (default: the caller)"
+    )
+    either.add_argument("--session-id", metavar="ID", help="the same, as an option")
+    add_json(parser)
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the whole record")
+
+
+def identified_caller(registry: Registry, argument: str | None = None) -> Caller:
+    caller = command_caller(registry, argument)
+    if caller.session_id is None:
+        raise Refused(NO_SESSION)
+    return caller
+
+
+def print_agent(registry: Registry, agent: Agent, as_json: bool) -> int:
+    if as_json:
+        print_json(record_view(Presence(registry), agent))
+    else:
+        print(agent.name)
+    return 0
