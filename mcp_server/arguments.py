@@ -1,0 +1,124 @@
+"""The arguments of each tool: plain schemas going out, tolerance for sloppy values coming in."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from identity import discovery
+from identity.model import revisions, rules
+from identity.model.errors import Refused
+from identity.model.text import Json, parse_json, quoted
+from identity.texts import has_passage, passage
+
+_NOT_GIVEN: tuple[object, ...] = (None, "", [], {})
+_PLAIN_KEYS = ("type", "enum", "items")
+_TYPE_WORDS = {"string": "text", "integer": "a whole number", "array": "a list of text"}
+
+
+def _decoded(value: object) -> object:
+    """An object or list that arrived as JSON text."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[", "null")):
+        return parse_json(value, "an argument sent as text") or None
+    return value
+
+
+def _listed(value: object) -> object:
+    value = _decoded(value)
+    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value or []
+
+
+def _one_of(values: tuple[str, ...]) -> Any:
+    """Listed in the schema; the core checks it, in any case."""
+    return Field(default=None, json_schema_extra={"enum": list(values)})
+
+
+_Object = Annotated[dict[str, Any] | None, BeforeValidator(_decoded)]
+_Names = Annotated[list[str], BeforeValidator(_listed)]
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+
+    session_id: str | None = None
+
+    @classmethod
+    def read(cls, raw: Json) -> Self:
+        given = {
+            name: value
+            for name, value in raw.items()
+            if value not in _NOT_GIVEN and not (isinstance(value, str) and value.isspace())
+        }
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            name = str(error.errors()[0]["loc"][0])
+            kind = _plain(cls.model_json_schema()["properties"][name])["type"]
+            wanted = _TYPE_WORDS.get(kind, f"a JSON {kind}")
+            if name not in given:
+                raise Refused(f"{name} is required; give it as {wanted}") from None
+            raise Refused(f"{name} must be {wanted}, not {quoted(given[name])}") from None
+
+    @classmethod
+    def input_schema(cls, tool: str) -> Json:
+        generated = cls.model_json_schema()
+        properties = {}
+        for name, schema in sorted(generated["properties"].items(), key=_session_id_last):
+            keys = [key for key in (f"{tool}.{name}", name) if has_passage("tools", key)]
+            description = {"description": passage("tools", keys[0])} if keys else {}
+            properties[name] = _plain(schema) | description
+        required = {"required": generated["required"]} if "required" in generated else {}
+        return {"type": "object", "properties": properties, **required}
+
+
+def _session_id_last(item: tuple[str, Json]) -> bool:
+    return item[0] == "session_id"
+
+
+def _plain(schema: Json) -> Json:
+    """Without the union with null and other keywords that some clients reject."""
+    merged = schema.get("anyOf", [{}])[0] | schema
+    return {key: merged[key] for key in _PLAIN_KEYS if key in merged}
+
+
+class Register(Arguments):
+    family: str | None = None
+    realm: str | None = None
+    cwd: str | None = None
+
+
+class Annotate(Arguments):
+    summary: str | None = None
+    state: str | None = _one_of(rules.SIGNALS)
+    cwd: str | None = None
+    alias: str | None = None
+    waiting_on: str | None = None
+    extensions: _Object = None
+    clear: _Names = []
+
+
+class Discover(Arguments):
+    scope: str | None = _one_of(discovery.SCOPES)
+    state: str | None = _one_of(rules.STATES)
+    query: str | None = None
+    realm: str | None = None
+    recent_hours: float | None = None
+    include_stopped: bool = False
+    limit: int = discovery.DEFAULT_LIMIT
+
+
+class Lookup(Arguments):
+    identifier: str
+
+
+class Prime(Arguments):
+    prelude: bool = False
+
+
+class Configure(Arguments):
+    scope: str | None = _one_of(revisions.SCOPES)
+    system_prompt: str | None = None
+    append_prompt: str | None = None
+    extra_config: _Object = None
+    clear: _Names = []
+    expected_revision: int | None = None
+    reason: str | None = None

@@ -1,0 +1,100 @@
+"""`agent-id demo`: three real servers in the worktrees of a scratch repository."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import anyio
+from mcp import Client, StdioServerParameters
+from mcp.types import Implementation
+from rich.text import Text
+
+from identity.cli.table import agent_table, console
+from identity.model.text import Json
+
+_BRANCHES = ("main", "fix-parser", "docs")
+
+
+class _Story:
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        # Every place that agent-id or git would write to or read from points into the scratch.
+        self._env = {"HOME": str(scratch), "PATH": os.environ.get("PATH", os.defpath)}
+        self._env |= {name: str(scratch) for name in ("XDG_CONFIG_HOME", "XDG_CACHE_HOME")}
+        self._env |= {"AGENT_ID_HOME": str(scratch / "registry"), "GIT_CONFIG_NOSYSTEM": "1"}
+        self._console = console()
+
+    async def tell(self) -> None:
+        directories = self._worktrees()
+        self._heading("Three agents start, each with its own MCP server, and ask whoami.")
+        async with AsyncExitStack() as running:
+            lead, writer = [
+                await running.enter_async_context(self._agent(d)) for d in directories[::2]
+            ]
+            async with self._agent(directories[1]) as fixer:
+                for agent in (lead, fixer, writer):
+                    await _call(agent, "register")
+                    me = await _call(agent, "whoami")
+                    where = me["identity"].get("branch", "no branch")
+                    self._console.print(Text.assemble("  ", (me["label"], "bold"), f", on {where}"))
+                await _call(
+                    fixer, "annotate", summary="Fixing dates", state="working", alias="parser"
+                )
+                await _call(writer, "annotate", summary="Needs a decision", state="blocked")
+                await _call(lead, "annotate", summary="Cutting a release", waiting_on="parser")
+                self._heading("They annotate what they are doing. The first calls discover:")
+                await self._discover(lead)
+            self._heading("The parser's agent exits without a word. The very next discover:")
+            await self._discover(lead)
+        self._heading("That was a scratch registry. For your own agents: agent-id setup")
+
+    def _worktrees(self) -> list[Path]:
+        first = self._scratch / "shop"
+        first.mkdir()
+        if not shutil.which("git"):  # They are still neighbours, in one plain directory.
+            return [first] * len(_BRANCHES)
+        others = {
+            branch: self._scratch / f"shop-{branch.split('-')[-1]}" for branch in _BRANCHES[1:]
+        }
+        author = ("-c", "user.name=demo", "-c", "user.email=demo@example.com")
+        for command in (
+            ("init", "-b", _BRANCHES[0]),
+            (*author, "commit", "--allow-empty", "-m", "Start"),
+            *(("worktree", "add", "-b", branch, str(path)) for branch, path in others.items()),
+        ):
+            subprocess.run(
+                ["git", *command], cwd=first, env=self._env, check=True, capture_output=True
+            )
+        return [first, *others.values()]
+
+    def _agent(self, directory: Path) -> Client:
+        server = StdioServerParameters(
+            command=sys.executable,
+            args=["-P", "-m", "mcp_server.main"],
+            env=self._env,
+            cwd=directory,
+        )
+        return Client(server, client_info=Implementation(name="demo", version="1"))
+
+    async def _discover(self, agent: Client) -> None:
+        self._console.print(agent_table((await _call(agent, "discover"))["agents"], time.time_ns()))
+
+    def _heading(self, text: str) -> None:
+        self._console.print(Text(f"\n{text}", style="bold magenta"))
+
+
+async def _call(agent: Client, tool: str, **arguments: object) -> Json:
+    result = await agent.call_tool(tool, arguments)
+    if result.is_error:
+        raise RuntimeError(f"{tool} failed: {result.content}")
+    return dict(result.structured_content)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(prefix="agent-id-demo-") as directory:
+        anyio.run(_Story(Path(directory).resolve()).tell)

@@ -1,0 +1,97 @@
+"""Telling subscribers when a resource reads differently, in either protocol era."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+
+import anyio
+from mcp import types
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
+
+from identity.model.errors import AgentIdError
+from identity.presence import RECHECK_SECONDS
+from mcp_server import resources
+from mcp_server.request import Context, Core, Request
+
+_BURST_SECONDS = 0.05
+
+
+@dataclass
+class _Followed:
+    request: Request
+    text: str
+    subscribers: dict[object, Callable[[], Awaitable[None]]] = field(default_factory=dict)
+
+
+class Subscriptions:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._followed: dict[str, _Followed] = {}
+        self._wanted = anyio.Event()
+
+    async def subscribe(self, context: Context, uri: str) -> None:
+        resources.check_uri(uri)
+        await self._follow(context, uri, self, partial(context.session.send_resource_updated, uri))
+
+    def unsubscribe(self, uri: str) -> None:
+        self._drop(uri, self)
+
+    async def listen(
+        self, context: Context, params: types.SubscriptionsListenRequestParams
+    ) -> types.SubscriptionsListenResult:
+        bus, uris = InMemorySubscriptionBus(), params.notifications.resource_subscriptions or []
+        try:
+            for uri in uris:
+                await self._follow(
+                    context, uri, bus, partial(bus.publish, ResourceUpdated(uri=uri))
+                )
+            return await ListenHandler(bus)(context, params)
+        finally:
+            for uri in uris:
+                self._drop(uri, bus)
+
+    async def run(self) -> None:
+        """Sleeps, with no timer and no watcher, until somebody subscribes."""
+        while True:
+            await self._wanted.wait()
+            try:
+                watcher = await self._core.run(self._core.registry.watcher)
+            except AgentIdError:  # The settings are broken, and may yet be mended.
+                await anyio.sleep(RECHECK_SECONDS)
+                continue
+            with closing(watcher):
+                while self._followed:
+                    await self._announce_changes()
+                    await anyio.sleep(_BURST_SECONDS)
+                    await anyio.to_thread.run_sync(watcher.wait, RECHECK_SECONDS)
+            self._wanted = anyio.Event()
+
+    async def _announce_changes(self) -> None:
+        for uri, followed in list(self._followed.items()):
+            text = await self._core.run(partial(_reading, followed.request, uri))
+            if text != followed.text:
+                followed.text = text
+                for notify in list(followed.subscribers.values()):
+                    await notify()
+
+    async def _follow(
+        self, context: Context, uri: str, key: object, notify: Callable[[], Awaitable[None]]
+    ) -> None:
+        request = self._core.request(context)
+        text = await self._core.run(partial(_reading, request, uri))
+        self._followed.setdefault(uri, _Followed(request, text)).subscribers[key] = notify
+        self._wanted.set()
+
+    def _drop(self, uri: str, key: object) -> None:
+        if followed := self._followed.get(uri):
+            followed.subscribers.pop(key, None)
+            if not followed.subscribers:
+                del self._followed[uri]
+
+
+def _reading(request: Request, uri: str) -> str:
+    try:
+        return resources.read(request, uri).text
+    except AgentIdError as error:
+        return type(error).__name__
