@@ -1,5 +1,6 @@
 """The kinds of entry that agent-id keeps in a settings file. Each can find itself again."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
@@ -146,13 +147,16 @@ class StatusLine:
         current = document.get(self._COMMAND)
         if not isinstance(current, str) or not current.strip():
             document.set(("statusLine", "type"), "command")
-            document.set(self._COMMAND, self.install.command("statusline"))
+            document.set(self._COMMAND, self.install.command("statusline", "--color"))
             document.set(("statusLine", "refreshInterval"), self._REFRESH_SECONDS)
         elif arguments := self._arguments(document):
-            if arguments[1:2] == ["--wrap"] or not set(current) & set("$`~*"):
+            # Quoting it anew would turn a variable or pattern of the user's into plain text.
+            if current == shlex.join(shlex.split(current)) or not set(current) & set("$`~*"):
                 document.set(self._COMMAND, self.install.command(*arguments))
         elif "agent-id statusline" not in current:  # unless the user has built it in already
-            document.set(self._COMMAND, self.install.command("statusline", "--wrap", current))
+            document.set(
+                self._COMMAND, self.install.command("statusline", "--color", "--wrap", current)
+            )
 
     def remove(self, document: Document) -> None:
         arguments = self._arguments(document)

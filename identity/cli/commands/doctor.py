@@ -1,0 +1,36 @@
+"""Check the registry, the server and each harness's wiring. Exits 1 if something is broken."""
+
+import argparse
+import os
+from dataclasses import asdict
+
+from identity import harnesses
+from identity.harnesses.common import TOOLS
+from identity.model.text import one_line, pretty_json, without_empty
+from identity.setup.doctor import examine
+from identity.setup.install import Install
+
+EXAMPLES = """\
+agent-id doctor
+agent-id doctor --json
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the checks as JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    install = Install.running()
+    wirings = list(harnesses.wirings(os.environ, install).values())
+    checks = list(examine(os.environ, install, wirings, TOOLS))
+    healthy = all(check.status != "broken" for check in checks)
+    if args.json:
+        print(pretty_json({"ok": healthy, "checks": [without_empty(asdict(c)) for c in checks]}))
+    else:
+        width = max(len(check.name) for check in checks)
+        for check in checks:
+            print(f"{check.status:8} {check.name:{width}}  {one_line(check.detail)}")
+            if check.remedy:
+                print(f"{'':8} {'':{width}}  {one_line(check.remedy)}")
+    return 0 if healthy else 1
