@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 
 from identity import settings
 from identity.model import rules
-from identity.model.errors import Refused
+from identity.model.errors import Refused, Unavailable
 from identity.model.records import Agent
 from identity.model.text import one_line, quoted
 from identity.names import slug_for
@@ -55,6 +56,11 @@ class Registry:
 
     @cached_property
     def store(self) -> Store:
+        if self._url != settings.database_url(self.env):
+            raise Unavailable(
+                "database_url has changed since this agent-id process started; restart it (in a "
+                "harness, reconnect the MCP server) to use the new registry"
+            )
         store = SqlStore(self._database)
         if os.path.isdir(os.path.join(self.root, "by-session")) and not store.marked("adopted"):
             from identity.transfer import adopt
@@ -62,8 +68,25 @@ class Registry:
             adopt(store, self.root, self.warn)
         return store
 
+    def recheck(self) -> None:
+        """For a process that runs on: withhold the store if the settings no longer name it."""
+        with suppress(Refused):
+            if self._url == settings.database_url(self.env):
+                return
+        vars(self).pop("store", None)
+
+    @cached_property
+    def _url(self) -> str | None:
+        return settings.database_url(self.env)
+
     @cached_property
     def _database(self) -> Database:
+        if self._url:
+            from identity.store.postgres import PostgresDatabase
+            from identity.store.site import own_site
+
+            site = own_site(self.root, ProcessTable("").me.machine)
+            return PostgresDatabase(self._url, site, self._patience)
         from identity.store.sqlite import SqliteDatabase
 
         return SqliteDatabase(self.root, self._patience)

@@ -68,11 +68,20 @@ def load_settings(env: Environment) -> Settings:
         return in_file, rules.choice(variable(env, name) or in_file, name, allowed)
 
     return Settings(
-        database_url=variable(env, "AGENT_ID_DATABASE_URL") or variable(saved, "database_url"),
+        database_url=_database_url(env, saved),
         # An agent can set a variable for its own commands, so the variable only ever tightens.
         self_edit=max(chosen("self_edit", SELF_EDIT), key=SELF_EDIT.index),
         auto_summary=chosen("auto_summary", AUTO_SUMMARY)[1],
     )
+
+
+def database_url(env: Environment) -> str | None:
+    """Apart from the other settings, since a bad value in one of them need not hide the store."""
+    return _database_url(env, _read_config(config_path(env)))
+
+
+def _database_url(env: Environment, saved: Mapping[str, str]) -> str | None:
+    return variable(env, "AGENT_ID_DATABASE_URL") or variable(saved, "database_url")
 
 
 def _read_config(path: str) -> dict[str, str]:

@@ -53,6 +53,7 @@ class Core:
 
         def guarded() -> _Result:
             with self._busy:
+                self.registry.recheck()
                 return work()
 
         return await anyio.to_thread.run_sync(guarded, limiter=self._turns)

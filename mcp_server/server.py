@@ -97,6 +97,7 @@ def build(core: Core, subscriptions: Subscriptions) -> Server[Any]:
 def run(wire: Wire, shutdown: Shutdown) -> None:
     async def serve() -> None:
         core = Core(shutdown.busy)
+        shutdown.farewell = core.registry.close
         subscriptions = Subscriptions(core)
         server = build(core, subscriptions)
         async with anyio.create_task_group() as background:

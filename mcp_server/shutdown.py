@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+from collections.abc import Callable
 
 _GRACE = 0.3  # Claude Code kills a server half a second after it first signals it.
 
@@ -11,6 +12,8 @@ class Shutdown:
     def __init__(self) -> None:
         self.busy = threading.Lock()
         """Held around work that had better not be cut short, although it safely can be."""
+        self.farewell: Callable[[], None] = lambda: None
+        """Runs last, unless such work is still under way. It must not block."""
         self._parent = os.getppid()
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
             if number := getattr(signal, name, None):
@@ -20,5 +23,8 @@ class Shutdown:
         return os.getppid() != self._parent
 
     def now(self) -> None:
-        self.busy.acquire(timeout=_GRACE)
-        os._exit(0)
+        try:
+            if self.busy.acquire(timeout=_GRACE):
+                self.farewell()
+        finally:
+            os._exit(0)

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from identity.model.errors import Unavailable
 from identity.model.files import read_bytes, reason, write_private
-from identity.model.frozen import Frozen
+from identity.model.frozen import Frozen, replace
 from identity.model.records import Process
 from identity.store import codec
 
@@ -30,11 +30,11 @@ class Bindings:
         self._directory = os.path.join(root, "bindings")
 
     def get(self, process: Process) -> Binding | None:
-        entry = _read(os.path.join(self._directory, process.key))
+        entry = _read(self._path(process))
         return entry[1] if entry else None
 
     def put(self, process: Process, binding: Binding) -> None:
-        path = os.path.join(self._directory, process.key)
+        path = self._path(process)
         try:
             write_private(path, codec.encode({"process": process, "binding": binding}))
         except OSError as error:
@@ -49,6 +49,10 @@ class Bindings:
             for file in list(os.scandir(self._directory)):
                 if (entry := _read(file.path)) and is_gone(entry[0]):
                     os.unlink(file.path)
+
+    def _path(self, process: Process) -> str:
+        # Without the site, so that a binding outlasts a move to another database.
+        return os.path.join(self._directory, replace(process, site="").key)
 
 
 def _read(path: str) -> tuple[Process, Binding] | None:

@@ -13,7 +13,7 @@ class Watcher(Protocol):
     """Hears of writes by any process. It may be used on another thread than its store."""
 
     def wait(self, timeout: float) -> bool:
-        """Whether anything was written since the last call, waiting up to `timeout` seconds."""
+        """Whether anything may have been written since the last call. Waits up to `timeout`."""
 
     def close(self) -> None: ...
 
@@ -79,8 +79,10 @@ class Database(Protocol):
     """What differs between SQLite and PostgreSQL. It connects and migrates on first use."""
 
     site: str
-    location: str
-    """For messages, so it never holds a password."""
+
+    @property
+    def location(self) -> str:
+        """For messages, so it never holds a password."""
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         """Run one statement with `?` placeholders, and return its rows."""

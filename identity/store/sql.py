@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from identity.store.protocol import Database
 
 _EVERY_PROJECT = "*"
+_LONGEST_KEY = 500  # characters of up to 4 bytes; a PostgreSQL index entry holds about 2,700
 _UNIQUE_ENOUGH = ("slug", "alias", "agent_key", "session_file")
 
 
@@ -100,7 +101,8 @@ class SqlStore:
             update = f"UPDATE agents SET {assignments} WHERE session_id = ?"
             self._query(update, [*changed.values(), agent.session_id])
         if agent.holders != (before.holders if before else ()):
-            self._query("DELETE FROM holds WHERE session_id = ?", [agent.session_id])
+            if before and before.holders:
+                self._query("DELETE FROM holds WHERE session_id = ?", [agent.session_id])
             for holder in agent.holders:
                 self._insert("holds", {"process": holder.key, "session_id": agent.session_id})
 
@@ -192,7 +194,13 @@ def _columns(agent: Agent) -> dict[str, object]:
 
 
 def _placed(site: str, name: str | None) -> str | None:
-    return site + name if name and is_path(name) else name
+    """A path or project as it is indexed: a path belongs to its site, and a long key is hashed."""
+    key = site + name if name and is_path(name) else name
+    if key is None or len(key) <= _LONGEST_KEY:
+        return key
+    from hashlib import sha256
+
+    return sha256(key.encode()).hexdigest()
 
 
 def _one_of(column: str, values: Sequence[object]) -> tuple[str, Sequence[object]]:

@@ -52,6 +52,7 @@ def _looks(args: Namespace) -> Iterator[_Look]:
     caller, query = command_caller(registry), query_from(args, limit=COUNTED_UP_TO)
     with closing(registry.watcher()) as watcher:
         while True:
+            registry.recheck()
             presence = Presence(registry)
             try:
                 yield presence, discover(presence, Standpoint(registry, caller), query)
