@@ -22,6 +22,17 @@ from mcp_server.wire import Wire
 _Result = TypeVar("_Result")
 
 
+class _FixedListsServer(Server[Any]):
+    def get_capabilities(self, *args: Any, **options: Any) -> types.ServerCapabilities:
+        # Told that lists may change, Claude Code subscribes before it asks for any, and so waits
+        # for the SDK to load in spite of the warm start.
+        capabilities = super().get_capabilities(*args, **options)
+        for offer in (capabilities.tools, capabilities.prompts, capabilities.resources):
+            if offer:
+                offer.list_changed = False
+        return capabilities
+
+
 def build(core: Core, subscriptions: Subscriptions) -> Server[Any]:
     async def answer(context: Context, work: Callable[..., _Result], *args: object) -> _Result:
         with _as_protocol_errors():
@@ -76,7 +87,7 @@ def build(core: Core, subscriptions: Subscriptions) -> Server[Any]:
             completion=await answer(context, resources.complete, params.argument.value)
         )
 
-    return Server(
+    return _FixedListsServer(
         "agent-id",
         version=__version__,
         instructions=document("instructions"),
