@@ -25,8 +25,8 @@ def apply(registry: Registry, harness: str, event: Event) -> Outcome:
     sender = event.harness_pid
     host = find_host(registry, harness)
     orphaned = sender is not None and not registry.processes.exists(sender)
-    if event.kind == "tool_done" and orphaned:  # What looks like its harness is a bystander.
-        host = Host()
+    if orphaned and event.kind != "end":  # What looks like its harness is a bystander.
+        return Outcome(session_id=event.subject_id)
     return _Handling(registry, harness, event, host).run()
 
 

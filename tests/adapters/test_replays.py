@@ -104,3 +104,12 @@ def test_omp_keeps_its_file_state_and_summary(home, harness, setting, wanted):
     data = record["extensions"]["omp"]["data"]
     assert (data["session_file"], data["state"]["value"]) == ("/sessions/s.jsonl", "idle")
     assert (record["summary"] or {}).get("text") == ("Mending nets" if wanted else None)
+
+
+def test_a_hook_that_outlives_its_harness_leaves_no_ghost(home, harness):
+    opencode, bystander = harness("opencode"), harness("opencode")
+    session = {"session_id": "s", "pid": opencode.process.pid}
+    opencode.hook(session | {"event": "chat.message"})
+    opencode.kill()
+    bystander.hook(session | {"event": "session.idle"})
+    assert states(home) == {"s": "stopped"}
