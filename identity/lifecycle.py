@@ -70,6 +70,8 @@ class _Handling:
         session_id = self.parent_id or event.session_id
         if old and (session_id == old.session_id or self._just_left(session_id)):
             return
+        if old and event.multitasks and event.kind not in ("start", "prompt"):
+            return
         self.binding = Binding(
             harness=self.harness,
             session_id=session_id,
@@ -88,7 +90,7 @@ class _Handling:
 
     def _just_left(self, session_id: str) -> bool:
         left = self.found_binding and self.found_binding.previous
-        return self.event.kind == "tool_done" and session_id == left
+        return self.event.kind == "tool_done" and session_id == left and not self.event.multitasks
 
     def _is_late(self, agent: Agent) -> bool:
         """A tool's end that was overtaken by its conversation's must not bring that back."""
@@ -202,6 +204,7 @@ class _Handling:
         is_bound = self.binding and self.binding.session_id == agent.session_id
         for other in self._held():
             left = is_bound and not other.parent and other.session_id != agent.session_id
+            left = left and not (self.event.multitasks and other.in_turn)
             if left or (self.event.subagents_done and other.parent == agent.session_id):
                 self._release(other)
 

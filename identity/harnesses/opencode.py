@@ -46,6 +46,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         role=text_at(payload, "agent") if parent_id else None,
         prompt=text_at(payload, "prompt"),
         takes_context=kind in ("start", "compact", "prompt"),
+        multitasks=True,
         harness_pid=pid if isinstance(pid := payload.get("pid"), int) else None,
     )
 

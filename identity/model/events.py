@@ -43,6 +43,8 @@ class Event(Frozen):
     """The reply to this event can carry the start context, if the agent is owed one."""
     subagents_done: bool = False
     """The harness vouches that none of this conversation's subagents is still running."""
+    multitasks: bool = False
+    """A conversation that the user leaves finishes its turn beside the next one."""
     harness_pid: int | None = None
     """The sender's pid, if it says: a late event can outlive its harness."""
 

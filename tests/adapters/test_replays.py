@@ -113,3 +113,19 @@ def test_a_hook_that_outlives_its_harness_leaves_no_ghost(home, harness):
     opencode.kill()
     bystander.hook(session | {"event": "session.idle"})
     assert states(home) == {"s": "stopped"}
+
+
+def test_an_opencode_conversation_finishes_its_turn_beside_the_next(home, harness):
+    opencode = harness("opencode")
+
+    def send(session, *events):
+        for event in events:
+            opencode.hook({"session_id": session, "event": event})
+        return states(home)
+
+    send("left", "session.opened", "chat.message", "permission.asked")
+    assert send("next", "session.opened", "chat.message") == {"left": "blocked", "next": "working"}
+    assert send("left", "permission.replied") == {"left": "working", "next": "working"}
+    assert send("left", "session.idle") == {"left": "idle", "next": "working"}
+    assert opencode.read("whoami")["identity"]["session_id"] == "next"
+    assert send("next", "session.idle") == {"left": "stopped", "next": "idle"}

@@ -7,11 +7,13 @@ import shutil
 import stat
 import subprocess
 import tomllib
+from pathlib import Path
 
 import pytest
 
 from identity.harnesses import NAMES
-from tests.support.home import CLI, SERVER, payload
+from identity.setup.install import Install
+from tests.support.home import CLI, payload
 
 SETTINGS = ".claude/settings.json"
 LIVED_IN = """\
@@ -46,6 +48,16 @@ FORMS = {
     "empty": ("", ""),
     "blank": ("\n// nothing yet", "\n# nothing yet"),
 }
+
+
+@pytest.fixture(autouse=True)
+def install(tmp_path, monkeypatch):
+    """The real command beside a failing server, which spares each test three server starts."""
+    (folder := tmp_path / "bin").mkdir()
+    monkeypatch.setattr("tests.support.home.CLI", shutil.copy(CLI, folder))
+    (server := folder / "agent-id-mcp").write_text('#!/bin/sh\necho "$@" > "$0.called"; exit 1')
+    server.chmod(0o755)
+    return Install(str(folder / "agent-id"), str(server))
 
 
 def run(home, *argv, stdin="", env=None):
@@ -106,12 +118,12 @@ def test_removal_needs_no_receipt(home, put):
     assert not (home.path / ".claude/skills/agent-id/SKILL.md").exists()
 
 
-def test_a_server_added_by_hand_keeps_its_variables_and_they_are_never_shown(home, put):
+def test_a_server_added_by_hand_keeps_its_variables_and_they_are_never_shown(home, install, put):
     server = {"command": "uvx", "args": ["agent-id-mcp"], "env": {"PGPASSWORD": "hunter2"}}
     put(".claude.json", json.dumps({"mcpServers": {"agent-id": server}}))
     shown = home.out("setup", "claude", "--yes")
     wired = settings(home, ".claude.json")["mcpServers"]["agent-id"]
-    assert wired == server | {"type": "stdio", "command": SERVER, "args": []}
+    assert wired == server | {"type": "stdio", "command": install.server, "args": []}
     home.run("setup", "claude", "--remove", "--yes")
     assert settings(home, ".claude.json") == {"mcpServers": {"agent-id": server}}
     shown += home.out("setup", "claude", "--remove", "--dry-run")
@@ -191,14 +203,16 @@ def test_a_second_run_changes_nothing(home, snapshot):
     assert snapshot() == before
 
 
-def test_a_new_install_path_leaves_one_working_entry(home, put, snapshot, other_install):
+def test_a_new_install_path_leaves_one_working_entry(home, install, put, snapshot, other_install):
     put(SETTINGS, '{"hooks": {"Stop": [{"hooks": [{"command": "date; agent-id hook claude"}]}]}}')
     put(".codex/config.toml", "")
     (home.path / ".config").mkdir()
     before = snapshot()
     home.run("setup", *NAMES, "--yes")
     assert run(home, other_install, "setup", "--yes").returncode == 0
-    assert not any(os.path.dirname(CLI).encode() in (data or b"") for data in snapshot().values())
+    assert not any(
+        os.path.dirname(install.cli).encode() in (data or b"") for data in snapshot().values()
+    )
     assert commands(home, "Stop")[:-1] == ["date; agent-id hook claude"]
     (command,) = commands(home, "SessionStart")
     start = payload("claude/hook.SessionStart.startup")
@@ -280,11 +294,11 @@ def test_opencodes_blanket_permission_is_the_users_to_keep(home, put):
     assert settings(home, name)["permission"] == "allow"
 
 
-def test_a_dry_run_shows_the_diff_and_writes_nothing(home, put, snapshot):
+def test_a_dry_run_shows_the_diff_and_writes_nothing(home, install, put, snapshot):
     put(SETTINGS, json.dumps({"statusLine": {"command": "echo \x1b[2J\x9b\u202e"}}))
     before = snapshot(own_data=True)
     shown = home.out("setup", "claude", "--dry-run")
-    assert f'+ mcpServers.agent-id.command = "{SERVER}"' in shown
+    assert f'+ mcpServers.agent-id.command = "{install.server}"' in shown
     assert "- statusLine.command" in shown
     assert shown.replace("\n", "").isprintable()
     assert snapshot(own_data=True) == before
@@ -301,9 +315,10 @@ def test_an_unknown_or_missing_harness_gets_the_list(home):
     assert "claude-desktop" in home.error("setup", env={"PATH": str(home.project)})
 
 
-def test_a_broken_registry_does_not_stop_setup(home, put):
+def test_a_broken_registry_or_server_does_not_stop_setup(home, install, put):
     home.run("setup", "cursor", "--yes", env={"AGENT_ID_HOME": str(put("a file", ""))})
-    assert settings(home, ".cursor/mcp.json")["mcpServers"]["agent-id"]["command"] == SERVER
+    assert settings(home, ".cursor/mcp.json")["mcpServers"]["agent-id"]["command"] == install.server
+    assert Path(f"{install.server}.called").read_text() == "--warm\n"
 
 
 def answer(home, reply, meanwhile=lambda: None):

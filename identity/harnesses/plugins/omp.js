@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 
 const SUMMARY_ENTRY = "agent-id-summary";
 const MOST_SUMMARIES = 3;
@@ -33,7 +34,8 @@ export default function (pi) {
     }
     // A subagent's file lies in a folder named after its parent's file.
     const parentFile = `${dirname(sessionManager.getSessionFile() ?? "")}.jsonl`;
-    return { session_id, parent_id: family.byFile.get(parentFile) ?? family.top, agent: task.agent };
+    const parent_id = family.byFile.get(parentFile) ?? family.top;
+    return { session_id, parent_id, agent: task.agent };
   }
 
   function saveSummaries(latest) {
@@ -51,12 +53,12 @@ export default function (pi) {
     });
     // Word from a session that has been left would bring it back to life.
     if (!answer || session !== about) return;
-    const { summary } = await forward("summary", ctx, { summary: answer });
-    if (summary && session === about) saveSummaries({ count: summaries.count + 1, text: summary });
+    const { summary } = forward("summary", ctx, { summary: answer });
+    if (summary) saveSummaries({ count: summaries.count + 1, text: summary });
   }
 
   for (const event of ["session_start", "session_switch", "session_branch", "session_tree"]) {
-    pi.on(event, async ({ reason }, ctx) => {
+    pi.on(event, ({ reason }, ctx) => {
       const entries = ctx.sessionManager.getEntries();
       const saved = entries.findLast((entry) => entry.customType === SUMMARY_ENTRY)?.data;
       // A branch from an early message leaves the later entries behind.
@@ -64,30 +66,32 @@ export default function (pi) {
       if (branched && summaries.count > (saved?.count ?? 0)) saveSummaries(summaries);
       else summaries = saved ?? { count: 0 };
       inTurn = false;
-      await forward(event, ctx);
+      forward(event, ctx);
     });
   }
 
-  pi.on("before_agent_start", async ({ type, prompt }, ctx) => {
+  pi.on("before_agent_start", ({ type, prompt }, ctx) => {
     request = prompt;
     inTurn = true;
-    const { context } = await forward(type, ctx, { prompt });
+    const { context } = forward(type, ctx, { prompt });
     if (context) return { message: hidden(context) };
   });
 
   // A turn can also begin without a prompt, as when a background job reports back.
-  pi.on("agent_start", async ({ type }, ctx) => {
-    if (!inTurn) await forward(type, ctx);
+  pi.on("agent_start", ({ type }, ctx) => {
+    if (!inTurn) forward(type, ctx);
   });
 
-  pi.on("session_compact", async ({ type }, ctx) => {
-    const { context } = await forward(type, ctx);
-    if (context) pi.sendMessage(hidden(context), { deliverAs: ctx.isIdle() ? "nextTurn" : "aside" });
+  pi.on("session_compact", ({ type }, ctx) => {
+    const { context } = forward(type, ctx);
+    const deliverAs = ctx.isIdle() ? "nextTurn" : "aside"; // neither starts a turn
+    if (context) pi.sendMessage(hidden(context), { deliverAs });
   });
 
-  pi.on("tool_call", async ({ type, toolName: tool, input }, ctx) => {
-    const mayBeOurs = tool === "bash" ? input.command?.includes("agent-id") : tool.startsWith(TOOL_PREFIX);
-    const reply = mayBeOurs ? await forward(type, ctx, { tool, input }) : {};
+  pi.on("tool_call", ({ type, toolName: tool, input }, ctx) => {
+    const mentionsUs = tool === "bash" && String(input.command).includes("agent-id");
+    if (!mentionsUs && !tool.startsWith(TOOL_PREFIX)) return;
+    const reply = forward(type, ctx, { tool, input });
     if (reply.input) return { input: reply.input };
   });
 
@@ -95,10 +99,10 @@ export default function (pi) {
     pi.on(event, (_event, ctx) => void forward(event, ctx));
   }
 
-  pi.on("agent_end", async ({ type, messages, willContinue }, ctx) => {
+  pi.on("agent_end", ({ type, messages, willContinue }, ctx) => {
     if (willContinue || !session) return;
     inTurn = false;
-    const { wants_summary } = await forward(type, ctx);
+    const { wants_summary } = forward(type, ctx);
     if (!wants_summary || summaries.count >= MOST_SUMMARIES) return;
     summarising ??= summarise(ctx, messages)
       .catch(() => {}) // with no model to be had, there is simply no summary
@@ -106,11 +110,9 @@ export default function (pi) {
   });
 
   pi.on("session_shutdown", async ({ type }, ctx) => {
-    await lastSent;
-    await Promise.race([summarising, new Promise((done) => setTimeout(done, SHUTDOWN_GRACE_MS).unref())]);
-    const ended = forward(type, ctx);
+    if (summarising) await Promise.race([summarising, sleep(SHUTDOWN_GRACE_MS)]);
+    forward(type, ctx);
     session = undefined;
-    await ended;
   });
 }
 

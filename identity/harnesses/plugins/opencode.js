@@ -1,11 +1,11 @@
-const FORWARDED = /^(session\.(idle|compacted|deleted)|(permission|question)\.(asked|replied|rejected))$/;
+const FORWARDED = /^session\.(idle|compacted|deleted)$|\.(asked|replied|rejected)$/;
 
 export const AgentId = async ({ client, directory }) => {
   const sessions = new Map(); // id -> promise of what every event of that session carries
   const contexts = new Map(); // id -> its start context
 
-  async function deliver(session, event, details) {
-    const reply = await send({ event, ...session, ...details });
+  function deliver(session, event, details) {
+    const reply = send({ event, ...session, ...details });
     if (reply.context) contexts.set(session.session_id, reply.context);
     return reply;
   }
@@ -19,7 +19,7 @@ export const AgentId = async ({ client, directory }) => {
       agent: agent ?? info?.agent,
       cwd: info?.directory ?? directory,
     };
-    await deliver(session, "session.opened");
+    deliver(session, "session.opened");
     return session;
   }
 
@@ -43,7 +43,8 @@ export const AgentId = async ({ client, directory }) => {
     },
     // The system prompt is built anew for every request. Some providers take only one part.
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
-      if (contexts.has(sessionID)) system.push(`${system.pop() ?? ""}\n\n${contexts.get(sessionID)}`);
+      const context = contexts.get(sessionID);
+      if (context) system.push(`${system.pop() ?? ""}\n\n${context}`);
     },
     "shell.env": async ({ sessionID }, { env }) => {
       if (sessionID) env.AGENT_ID_SESSION_ID = sessionID;

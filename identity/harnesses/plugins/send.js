@@ -1,20 +1,17 @@
-import { execFile } from "node:child_process";
+import { spawnSync } from "node:child_process";
 
-let lastSent = Promise.resolve();
-
-/** Gives one event to the hook, after all earlier ones. Any failure is an empty reply. */
+/**
+ * Gives one event to the hook. Any failure is an empty reply.
+ * Synchronous, so that events keep their order and no hook waits on a busy harness or outlives it.
+ */
 function send(payload) {
-  lastSent = lastSent.then(() => runHook(payload)).then(JSON.parse).catch(() => ({}));
-  return lastSent;
-}
-
-function runHook(payload) {
-  return new Promise((resolve) => {
-    const options = { timeout: HOOK_TIMEOUT_MS, windowsHide: true };
-    const hook = execFile(HOOK[0], HOOK.slice(1), options, (_error, stdout) => resolve(stdout));
-    hook.stdin.on("error", () => {});
-    hook.stdin.end(JSON.stringify({ ...payload, pid: process.pid }));
-  });
+  try {
+    const input = JSON.stringify({ ...payload, pid: process.pid });
+    const options = { input, encoding: "utf8", timeout: HOOK_TIMEOUT_MS, windowsHide: true };
+    return JSON.parse(spawnSync(HOOK[0], HOOK.slice(1), options).stdout) ?? {};
+  } catch {
+    return {};
+  }
 }
 
 /** The words in a message's content, which is text or a list of parts. */
