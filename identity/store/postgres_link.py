@@ -162,6 +162,7 @@ def _parsed(url: str) -> dict[str, str]:
         "\0" in url
         or re.match(r"postgres(ql)?://[^@/]*[@/].*@", url, re.DOTALL)
         or re.search(r"(password|pwd)\s*=|://", shown, re.IGNORECASE)
+        or ":" in options.get("user", "")
         or options.get("port", "").strip("0123456789,")
     ):
         raise Unavailable(MALFORMED)
