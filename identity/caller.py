@@ -26,7 +26,7 @@ class Caller(Frozen):
     vouched: bool = False
     """The harness identified it, so a write may register it."""
     is_agent: bool = True
-    """False for a person at a plain shell."""
+    """False for a command with no sign of a session, which is taken for the user's."""
     harness: str | None = None
     holder: Process | None = None
     """The process whose life it shares."""
@@ -71,33 +71,39 @@ def command_caller(registry: Registry, argument: str | None = None) -> Caller:
     """The caller of a command: an argument, our variable, or the innermost harness's word."""
     found, binding = _innermost_harness(registry)
     found = replace(found, directory=working_directory())
-    ours = variable(session_env(registry, shared=found.shared), SESSION_VARIABLE)
-    if ours and not argument and ours != found.session_id:
-        record = found.session_id and not binding and registry.store.get(found.session_id)
-        noted = binding or record
-        ours = None if noted and noted.inherited == ours else ours
-    if not (chosen := (argument or "").strip() or ours):
-        return found
-    source = "environment" if chosen == ours and not argument else "argument"
+    chosen, source = (argument or "").strip() or None, "argument"
+    if chosen is None:
+        chosen, source = variable(registry.env, SESSION_VARIABLE), "environment"
+        if chosen is None or _was_inherited(registry, chosen, found, binding):
+            return found
     if chosen == found.session_id:
         return replace(found, source=source)
     return Caller(session_id=rules.session_id(chosen), source=source, directory=found.directory)
+
+
+def _was_inherited(registry: Registry, value: str, found: Caller, binding: Binding | None) -> bool:
+    """Whether the harness merely passed our variable on, from whatever started it."""
+    if found.session_id is None or found.session_id == value:
+        return False
+    noted = binding or registry.store.get(found.session_id)
+    return noted.inherited == value if noted else found.shared
 
 
 def _innermost_harness(registry: Registry) -> tuple[Caller, Binding | None]:
     for ancestor in registry.processes.ancestors():
         binding = registry.bindings.get(ancestor.process)
         program = programs.named(binding.harness) if binding else programs.running(ancestor.argv)
-        if not program and not binding:
+        if program is None:
             continue
-        caller = Caller(
-            harness=program and program.name,
-            holder=ancestor.process,
-            shared=programs.is_daemon(program, ancestor.argv),
-        )
+        shared = programs.is_daemon(program, ancestor.argv)
+        caller = Caller(harness=program.name, holder=ancestor.process, shared=shared)
         if session_id := programs.session_in(registry.env, program):
             return _identified(caller, session_id, "environment"), binding
-        return _identified(caller, binding.session_id, "binding") if binding else caller, binding
+        if binding:
+            return _identified(caller, binding.session_id, "binding"), binding
+        if not program.session_variable:  # Whatever variables are set belong to one further out.
+            return Caller(is_agent=False), None
+        break
     # A sandbox hides the ancestry, and then one harness's variable is all there is to go by.
     claims = {
         program.name: session_id

@@ -1,5 +1,6 @@
 """Listing agents: the store narrows by index, and presence decides what is true of the rest."""
 
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -18,7 +19,6 @@ DEFAULT_LIMIT = 20
 COUNTED_UP_TO = 500
 
 _FIRST_FETCH = 64
-_REAPED_AT_ONCE = 2000
 
 
 class Query(Frozen):
@@ -125,9 +125,11 @@ def _reap(presence: Presence, dead: list[Agent]) -> None:
     """File the silently dead among the ended, so later listings skip them. No answer changes."""
     if not dead:
         return
+    from identity.store.batches import next_batch
+
     store = presence.registry.store
     with suppress(Unavailable), store.writing(wait=False):  # Readers need no write access.
-        for suspect in dead[:_REAPED_AT_ONCE]:
+        for suspect in next_batch(deque(dead)):
             agent = store.get(suspect.session_id)
             if agent and not agent.ended and (signal := presence.stopped(agent)):
                 store.save(signals.stop(agent, signal), agent)

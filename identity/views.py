@@ -93,5 +93,7 @@ def _additions(presence: Presence, agent: Agent) -> Json:
 
 
 def _extensions(agent: Agent) -> Json:
-    data = {owner: extension.data for owner, extension in sorted(agent.extensions.items())}
+    """Without those that only repeat a signal for the Rust agent-id's readers."""
+    copies = [{"state": state_json(signal)} for signal in (agent.said, agent.observed) if signal]
+    data = {owner: each.data for owner, each in agent.extensions.items() if each.data not in copies}
     return {"extensions": data} if data else {}

@@ -1,0 +1,49 @@
+"""The product as a user installs it, run far from the checkout."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.home import BIN, REPOSITORY
+
+pytestmark = pytest.mark.install
+
+
+def uv(home, *args):
+    """With this machine's own index settings, but installing into the scratch home."""
+    places = {"UV_TOOL_DIR": str(home.path / "tools"), "UV_TOOL_BIN_DIR": str(home.path / "bin")}
+    subprocess.run([BIN / "uv", "--quiet", *args], env=os.environ | places, check=True)
+
+
+def wheel(home):
+    uv(home, "build", "--out-dir", home.path / "dist", REPOSITORY)  # by way of the source archive
+    return next((home.path / "dist").glob("*.whl"))
+
+
+def git_url(home):
+    copy = home.path / "source"
+    listed = subprocess.check_output(["git", "ls-files", "-z"], cwd=REPOSITORY, text=True)
+    for name in filter(None, listed.split("\0")):
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(REPOSITORY / name, copy / name)
+    for command in (["init"], ["add", "."], ["commit", "-m", "copy"]):
+        home.git(*command, cwd=copy)
+    return f"git+{copy.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_the_installed_product_runs_its_demo_and_sets_itself_up(home, source):
+    uv(home, "tool", "install", "--compile-bytecode", "--python", BIN / "python", source(home))
+
+    def run(*args):
+        env = home.env | {"PATH": os.defpath}
+        argv = [home.path / "bin/agent-id", *args]
+        return subprocess.check_output(argv, env=env, cwd=home.project, text=True)
+
+    assert "(stopped)" in run("demo")
+    run("setup", "claude", "opencode", "omp", "--yes")
+    assert str(home.path) in (home.path / ".claude.json").read_text()
+    assert str(BIN) not in (home.path / ".claude/settings.json").read_text()
+    run("doctor")

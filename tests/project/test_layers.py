@@ -1,0 +1,88 @@
+"""Imports run one way, and the commands that run on every turn load nothing heavy."""
+
+import ast
+import json
+
+import pytest
+
+from tests.support import claude as cc
+from tests.support.home import REPOSITORY
+
+_BASE = {"model", "sources", "store"}
+MAY_IMPORT = {
+    "model": set(),
+    "sources": {"model"},
+    "store": {"model"},
+    "core": _BASE,
+    "harnesses": {*_BASE, "core", "setup"},
+    "setup": {*_BASE, "core", "harnesses"},
+    "cli": {*_BASE, "core", "harnesses", "setup"},
+    "mcp_server": {"model", "core", "sdk"},
+}
+EXCEPTIONS = {("mcp_server/demo.py", "identity.cli.table")}  # It shows the table that users get.
+HEAVY = {"mcp", "pydantic", "anyio", "rich", "tomlkit", "psycopg", "platformdirs", "tomllib"}
+HEAVY |= {"typing", "dataclasses", "pathlib", "subprocess", "shutil", "threading", "logging"}
+
+
+def layer(module):
+    package, _, rest = module.partition(".")
+    if package == "identity":
+        return folder if (folder := rest.partition(".")[0]) in MAY_IMPORT else "core"
+    return {"mcp_server": "mcp_server", "mcp": "sdk", "pydantic": "sdk"}.get(package)
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{path} has a relative import"
+            whole = node.module in ("identity", "identity.cli")
+            yield from (f"{node.module}.{a.name}" if whole else node.module for a in node.names)
+
+
+def test_imports_run_one_way():
+    paths = [
+        path for name in ("identity", "mcp_server") for path in (REPOSITORY / name).rglob("*.py")
+    ]
+    wrong = set()
+    for path in paths:
+        name = path.relative_to(REPOSITORY).as_posix()
+        own = layer(name.removesuffix(".py").replace("/", "."))
+        allowed = {None, own, *MAY_IMPORT[own]}
+        wrong |= {(name, module) for module in imports(path) if layer(module) not in allowed}
+    assert wrong == EXCEPTIONS
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "hook claude",
+        "statusline",
+        "whoami",
+        "whoami --json",
+        "register",
+        "lookup",
+        "current --json",
+        "annotate --summary x",
+        "discover",
+        "prune --before 2026-01-01",
+        "prime",
+        "export out",
+        "--version",
+    ],
+)
+def test_everyday_commands_load_nothing_heavy(home, command):
+    home.settings('auto_summary = "off"  # a settings file costs no TOML parser')
+    env = {"AGENT_ID_SESSION_ID": "A"}
+    home.run("register", env=env)
+    stdin = json.dumps(cc.event(cc.START, "A"))
+    report = home.run(
+        *command.split(), stdin=stdin, env=env | {"PYTHONPROFILEIMPORTTIME": "1"}
+    ).stderr
+    after_start_up = report.partition("| site\n")[2]
+    loaded = {
+        line.rpartition("|")[2].strip().partition(".")[0] for line in after_start_up.splitlines()
+    }
+    allowed = {"typing"} if command.startswith("export") else set()
+    assert "identity" in loaded and loaded & HEAVY <= allowed
