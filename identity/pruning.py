@@ -1,14 +1,14 @@
 """Forgetting old agents, which frees their names. Profiles are never touched."""
 
+from collections import deque
 from contextlib import nullcontext
 
 from identity.model.clock import LATEST
 from identity.model.frozen import Frozen
 from identity.model.records import Agent
 from identity.presence import Presence
+from identity.store.batches import next_batch
 from identity.store.selection import Selection
-
-_BATCH = 500
 
 
 class Pruning(Frozen):
@@ -25,11 +25,11 @@ def prune(presence: Presence, before: int, *, dry_run: bool) -> Pruning:
         for ended in (False, True)
         for agent in store.select(Selection(ended=ended, updated_before=cutoff))
     ]
-    old.sort(key=lambda agent: agent.updated_at)
+    queue = deque(sorted(old, key=lambda agent: agent.updated_at))
     result = Pruning(pruned=[], kept=[])
-    for start in range(0, len(old), _BATCH):  # Short transactions leave room for hooks.
+    while queue:
         with nullcontext() if dry_run else store.writing():
-            for candidate in old[start : start + _BATCH]:
+            for candidate in next_batch(queue):
                 agent = store.get(candidate.session_id)  # It may have written since.
                 if agent is None or agent.updated_at >= cutoff:
                     continue

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterable
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from identity import journal, signals
@@ -15,13 +15,12 @@ from identity.model.records import Agent
 from identity.model.revisions import Revision
 from identity.presence import Presence
 from identity.standpoint import Standpoint
+from identity.store.batches import next_batch
 from identity.store.exchange import Exchange
 from identity.store.selection import Selection
 
 if TYPE_CHECKING:
     from identity.store.protocol import Store
-
-_BATCH = 1000
 
 
 class Transfer(Frozen):
@@ -65,13 +64,13 @@ def import_from(standpoint: Standpoint, directory: str) -> Transfer:
         each.session_id: _rehomed_agent(each, "", store.site) for each in source.read_details()
     }
     try:
-        records = iter(list(source.read_records()))
+        records = deque(source.read_records())
     except OSError as error:
         raise Refused(f"cannot read {error.filename}: {reason(error)}; check it") from None
     taken = 0
-    while batch := list(islice(records, _BATCH)):  # Short transactions leave room for hooks.
+    while records:
         with store.writing():
-            for record in batch:
+            for record in next_batch(records):
                 agent = _joined(record, details.get(record.session_id))
                 taken += _take(store, agent, source.problems)
     with store.writing():

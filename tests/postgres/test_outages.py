@@ -3,6 +3,7 @@
 import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -10,7 +11,10 @@ from identity import journal
 from identity.caller import Caller
 from identity.enrolment import register
 from identity.model.errors import Unavailable
+from identity.presence import Presence
+from identity.registry import Registry
 from identity.store import postgres_link
+from identity.transfer import export_to
 from tests.support.home import payload, wait_for
 from tests.support.postgres import PASSWORD
 
@@ -185,3 +189,15 @@ def test_a_prompt_costs_few_round_trips(laptop, harness, proxy):
     deliver(laptop, claude, payload("claude/hook.UserPromptSubmit", session_id="a"))
     opening = max(n for n, message in enumerate(proxy.messages) if b"SET search_path" in message)
     assert len(proxy.messages[opening:]) <= 10  # with the goodbye
+
+
+def test_an_import_from_afar_lets_go_of_the_lock_as_it_goes(laptop, builder, proxy, tmp_path):
+    local = Registry(builder.env | {"AGENT_ID_DATABASE_URL": ""})
+    with closing(local):
+        for number in range(20):
+            register(local, Caller(session_id=f"s{number}"))
+        export_to(Presence(local), str(tmp_path / "moving"))
+    builder.run("discover")
+    proxy.latency = 0.03
+    assert laptop.json("import", tmp_path / "moving")["agents"] == 20
+    assert sum(b"NOTIFY" in message for message in proxy.messages) >= 5

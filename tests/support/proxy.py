@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from contextlib import suppress
 
 
@@ -13,7 +14,7 @@ class Proxy:
 
     def __init__(self, target_port):
         self.hung = False
-        self.swallowed = threading.Event()
+        self.latency = 0
         self.lose_reply_to = None
         self.messages = []
         self._target = ("127.0.0.1", target_port)
@@ -42,9 +43,9 @@ class Proxy:
         with suppress(OSError):
             while data := source.recv(1 << 16):
                 if self.hung:
-                    self.swallowed.set()
                     continue
                 if from_client:
+                    time.sleep(self.latency)
                     self.messages.append(data)
                     if self.lose_reply_to and self.lose_reply_to in data:
                         self.lose_reply_to = None
