@@ -1,5 +1,6 @@
 """Listing agents: the store narrows by index, and presence decides what is true of the rest."""
 
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +20,7 @@ DEFAULT_LIMIT = 20
 COUNTED_UP_TO = 500
 
 _FIRST_FETCH = 64
+_REAPING_SHARE = 0.15  # of the time that this caller would wait for the database
 
 
 class Query(Frozen):
@@ -127,12 +129,15 @@ def _reap(presence: Presence, dead: list[Agent]) -> None:
         return
     from identity.store.batches import next_batch
 
-    store = presence.registry.store
-    with suppress(Unavailable), store.writing(wait=False):  # Readers need no write access.
-        for suspect in next_batch(deque(dead)):
-            agent = store.get(suspect.session_id)
-            if agent and not agent.ended and (signal := presence.stopped(agent)):
-                store.save(signals.stop(agent, signal), agent)
+    store, queue = presence.registry.store, deque(dead)
+    deadline = time.monotonic() + presence.registry.patience * _REAPING_SHARE
+    with suppress(Unavailable):  # Readers need no write access, and wait for no writer.
+        while queue and time.monotonic() < deadline:
+            with store.writing(wait=False):
+                for suspect in next_batch(queue):
+                    agent = store.get(suspect.session_id)
+                    if agent and not agent.ended and (signal := presence.stopped(agent)):
+                        store.save(signals.stop(agent, signal), agent)
 
 
 def _selection(presence: Presence, standpoint: Standpoint, query: Query, scope: str) -> Selection:

@@ -43,7 +43,7 @@ class Registry:
         self.home = settings.home(env)
         self.root = settings.data_root(env)
         self.bindings = Bindings(self.root)
-        self._patience = patience
+        self.patience = patience
 
     @property
     def settings(self) -> settings.Settings:
@@ -86,10 +86,10 @@ class Registry:
             from identity.store.site import own_site
 
             site = own_site(self.root, ProcessTable("").me.machine)
-            return PostgresDatabase(self._url, site, self._patience)
+            return PostgresDatabase(self._url, site, self.patience)
         from identity.store.sqlite import SqliteDatabase
 
-        return SqliteDatabase(self.root, self._patience)
+        return SqliteDatabase(self.root, self.patience)
 
     def watcher(self) -> Watcher:
         return self._database.watcher()

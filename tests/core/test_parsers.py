@@ -1,4 +1,4 @@
-"""Properties of every parser in the core: it gives the right value or refuses, and never crashes."""
+"""Every parser in the core gives the right value or refuses, and never crashes."""
 
 import json
 import subprocess

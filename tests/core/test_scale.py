@@ -53,7 +53,8 @@ def test_stopped_agents_add_no_work(tmp_path, instructions, fate):
             how = {"ended": seeding.STOPPED} if fate == "ended" else {"holders": (dead,)}
             place = dict.fromkeys(("project", "checkout", "directory"), str(home.project))
             seeding.seed(home, [seeding.agent(n, **how, **place) for n in range(count)])
-            everyday_work(registry, home)
+            for _ in range(10):
+                everyday_work(registry, home)  # Each listing files as many as it has time for.
             before = instructions[0]
             everyday_work(registry, home)
             costs.append(instructions[0] - before)
