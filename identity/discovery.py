@@ -49,6 +49,9 @@ def discover(presence: Presence, standpoint: Standpoint, query: Query) -> Listin
     scope = rules.choice(query.scope or default, "scope", SCOPES)
     state = query.state and rules.choice(query.state, "state", rules.STATES)
     selection = _selection(presence, standpoint, query, scope)
+    if state and state not in ("stopped", "unknown") and not presence.herdr_locations:
+        # Without Herdr, only its own signal can put an agent elsewhere in such a state.
+        selection = replace(selection, signalled=(presence.registry.processes.me.domain, state))
     agents = newest(
         presence,
         selection,

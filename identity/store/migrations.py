@@ -20,6 +20,7 @@ CREATE TABLE agents (
     updated_at BIGINT NOT NULL,
     seen_at BIGINT NOT NULL,
     domain TEXT,
+    signal TEXT,
     realm TEXT NOT NULL,
     project TEXT,
     directory TEXT,

@@ -8,6 +8,8 @@ class Selection(Frozen):
     """Sessions known to have ended, or the rest. Keeping them apart keeps listings fast."""
     reachable: tuple[str, int] | None = None
     """A process domain and a moment: leave out sessions held elsewhere and not seen since."""
+    signalled: tuple[str, str] | None = None
+    """A process domain and a state: leave out sessions held only elsewhere that gave another."""
     session_ids: tuple[str, ...] | None = None
     projects: tuple[str, ...] | None = None
     directory: str | None = None

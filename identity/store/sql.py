@@ -66,6 +66,8 @@ class SqlStore:
         yield "ended = ?", [int(wanted.ended)]
         if wanted.reachable:
             yield "(domain IS NULL OR domain = ? OR seen_at > ?)", wanted.reachable
+        if wanted.signalled:
+            yield "(signal IS NULL OR domain = ? OR signal = ?)", wanted.signalled
         if wanted.session_ids is not None:
             yield _one_of("session_id", wanted.session_ids)
         if wanted.projects is not None:
@@ -173,6 +175,7 @@ def _columns(agent: Agent) -> dict[str, object]:
     words = (agent.name, agent.slug, agent.seat, agent.alias, agent.summary and agent.summary.text)
     own = agent.extensions.get("omp") or agent.extensions.get(agent.harness or "")
     session_file = without_controls((own and text_at(own.data, "session_file")) or "")[:PATH_LIMIT]
+    signal = agent.said or agent.observed
     return {
         "session_id": agent.session_id,
         "slug": agent.slug,
@@ -180,6 +183,7 @@ def _columns(agent: Agent) -> dict[str, object]:
         "updated_at": agent.updated_at,
         "seen_at": agent.seen_at,
         "domain": agent.holders[-1].domain if agent.holders else None,
+        "signal": signal.value if signal and len(agent.holders) == 1 else None,
         "realm": agent.realm,
         "project": _placed(agent.site, agent.project),
         "directory": _placed(agent.site, agent.directory),

@@ -83,6 +83,8 @@ def test_only_its_lease_speaks_for_an_agent_elsewhere(
     store.renew(*store.get("a").holders)
     claude.kill()  # The builder could see that this pid is gone, but it is not the builder's pid.
     assert listed(builder)["a"]["state"]["value"] == "working"
+    assert list(listed(builder, "--state", "working")) == ["a"]
+    assert not listed(builder, "--state", "idle")
     assert not listed(laptop)
 
 

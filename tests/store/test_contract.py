@@ -15,6 +15,7 @@ from identity.store.migrations import MIGRATIONS
 from identity.store.selection import Selection
 
 HOLDER = Process(machine="m", boot="b", namespace="n", pid=7, started=1)
+IDLE = Signal(value="idle", at=5, source="hook")
 STOPPED = Signal(value="stopped", at=5, source="hook")
 
 
@@ -113,6 +114,9 @@ def test_names_aliases_and_sessions_are_unique(store, clash):
         ({"reachable": ("elsewhere", 10)}, ["bo", "ada"]),
         ({"reachable": ("elsewhere", 9)}, ["cy", "bo", "ada"]),
         ({"reachable": (HOLDER.domain, 10)}, ["cy", "bo", "ada"]),
+        ({"signalled": ("elsewhere", "blocked")}, ["bo", "ada"]),
+        ({"signalled": ("elsewhere", "idle")}, ["cy", "bo", "ada"]),
+        ({"signalled": (HOLDER.domain, "blocked")}, ["cy", "bo", "ada"]),
         *(({"text": text}, ["cy"]) for text in ("ÉTÉ", "%", "_", "!", "\\", "?", "'", "雪")),
     ],
 )
@@ -120,7 +124,7 @@ def test_filters_apply_before_the_limit_newest_first(store, filters, expected):
     add(store, "ada", project="/p", directory="/p/src", checkout="/p")
     add(store, "bo", updated_at=2, project="host/o/r", realm="Fen", waiting_on="ada")
     summary = Summary(text="l'été: 5% a_b! c\\d? 雪", at=1)
-    add(store, "cy", updated_at=3, summary=summary, holders=(HOLDER,), seen_at=10)
+    add(store, "cy", updated_at=3, summary=summary, holders=(HOLDER,), seen_at=10, observed=IDLE)
     add(store, "di", updated_at=4, ended=STOPPED)
     assert selected(store, **filters) == expected
 
