@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from identity.setup.install import Install
 from tests.support.home import CLI, SERVER
 
 
@@ -43,3 +44,13 @@ def other_install(tmp_path):
     for command in (CLI, SERVER):
         shutil.copy(command, folder)
     return Path(folder, "agent-id")
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """The real command beside a failing server, which spares each test three server starts."""
+    (folder := tmp_path / "bin").mkdir()
+    monkeypatch.setattr("tests.support.home.CLI", shutil.copy(CLI, folder))
+    (server := folder / "agent-id-mcp").write_text('#!/bin/sh\necho "$@" > "$0.called"; exit 1')
+    server.chmod(0o755)
+    return Install(str(folder / "agent-id"), str(server))
