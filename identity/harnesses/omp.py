@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 
 from identity.harnesses import SERVER
 from identity.harnesses.common import directory, own_tool, session_of, with_caller
+from identity.model.errors import Refused
 from identity.model.events import Event, Kind, Outcome
 from identity.model.rules import AUTO_SUMMARY_LIMIT
-from identity.model.text import Json, one_line, text_at, without_empty
+from identity.model.text import Json, one_line, parse_json, text_at, without_empty
 from identity.settings import Environment, home, variable
 
 TYPE_CHECKING = False
@@ -77,17 +79,32 @@ def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
 
 def _tool_input(payload: Json, outcome: Outcome) -> Json | None:
     tool, given = text_at(payload, "tool"), payload.get("input")
-    if tool != "bash" or not isinstance(given, dict):
-        return with_caller(own_tool(tool, _TOOL_PREFIX), given, outcome)
-    command, env = text_at(given, "command") or "", given.get("env") or {}
-    # Only there: any other program would pass the id on to agents that it starts.
-    if (
-        re.search(_RUNS_AGENT_ID, command)
-        and isinstance(env, dict)
-        and _SESSION_VARIABLE not in env
-    ):
-        return given | {"env": env | {_SESSION_VARIABLE: outcome.session_id}}
-    return None
+    if tool == "bash" and isinstance(given, dict):
+        return _shell_input(given, outcome)
+    if tool == "write" and isinstance(given, dict):
+        return _device_input(given, outcome)
+    return with_caller(own_tool(tool, _TOOL_PREFIX), given, outcome)
+
+
+def _shell_input(given: Json, outcome: Outcome) -> Json | None:
+    # Only for agent-id: any other program would pass the id on to agents that it starts.
+    if not re.search(_RUNS_AGENT_ID, text_at(given, "command") or ""):
+        return None
+    env = given.get("env") or {}
+    if not isinstance(env, dict) or _SESSION_VARIABLE in env:
+        return None
+    return given | {"env": env | {_SESSION_VARIABLE: outcome.session_id}}
+
+
+def _device_input(given: Json, outcome: Outcome) -> Json | None:
+    """An MCP call starts as a `write`. Changed any later, it would need a second approval."""
+    tool = own_tool(text_at(given, "path"), f"xd://{_TOOL_PREFIX}")
+    try:
+        typed = parse_json(text_at(given, "content") or "", "content")
+    except Refused:  # A request for help, or a mistake that OMP will explain.
+        return None
+    arguments = with_caller(tool, typed, outcome) if isinstance(typed, dict) else None
+    return arguments and given | {"content": json.dumps(arguments, ensure_ascii=False)}
 
 
 def wiring(env: Environment, install: Install) -> Wiring:

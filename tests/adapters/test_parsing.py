@@ -1,5 +1,6 @@
 """Captured payloads in, neutral events and replies out."""
 
+import json
 import subprocess
 import sys
 
@@ -121,7 +122,13 @@ def omp_call(tool, arguments, prefix="mcp__agent_id_"):
     return (respond("omp", message) or {}).get("input")
 
 
-@pytest.mark.parametrize("call", [claude_call, gemini_call, opencode_call, omp_call])
+def omp_write(tool, arguments):
+    given = {"path": f"xd://mcp__agent_id_{tool}", "content": json.dumps(arguments or {})}
+    changed = omp_call("write", given, prefix="")
+    return changed and json.loads(changed["content"])
+
+
+@pytest.mark.parametrize("call", [claude_call, gemini_call, opencode_call, omp_call, omp_write])
 def test_our_tools_are_told_the_true_caller(call):
     assert call("annotate", {"summary": "x", "session_id": "typed"}) == {
         "summary": "x",

@@ -89,8 +89,11 @@ export default function (pi) {
   });
 
   pi.on("tool_call", ({ type, toolName: tool, input }, ctx) => {
-    const mentionsUs = tool === "bash" && String(input.command).includes("agent-id");
-    if (!mentionsUs && !tool.startsWith(TOOL_PREFIX)) return;
+    const mayBeOurs =
+      tool.startsWith(TOOL_PREFIX) ||
+      (tool === "write" && String(input.path).startsWith(`xd://${TOOL_PREFIX}`)) ||
+      (tool === "bash" && String(input.command).includes("agent-id"));
+    if (!mayBeOurs) return;
     const reply = forward(type, ctx, { tool, input });
     if (reply.input) return { input: reply.input };
   });

@@ -1,0 +1,36 @@
+import json
+import subprocess
+
+import pytest
+
+from tests.lab.harnesses import HARNESSES, Codex
+from tests.support.home import CLI
+
+
+@pytest.fixture
+def real(home):
+    """Makes a real harness in the scratch home, wired by `agent-id setup` and nothing else."""
+
+    def make(name, *, project=home.project, setup=True, trust=True, env=None, cli=CLI):
+        agent = HARNESSES[name](home.path, project)
+        agent.env |= env or {}
+        if setup:
+            subprocess.run([cli, "setup", name, "--yes"], env=agent.env, check=True)
+        if trust and isinstance(agent, Codex):
+            agent.trust_hooks()
+        return agent
+
+    yield make
+    log = home.root / "problems.log"
+    assert not log.exists(), log.read_text()
+
+
+@pytest.fixture
+def listed(home):
+    """The registry's records, oldest first: the live ones, or with `--all` every one."""
+
+    def records(*flags, env=None):
+        found = json.loads(home.out("discover", "--json", *flags, env=env))
+        return sorted(found, key=lambda record: record["created_at"])
+
+    return records

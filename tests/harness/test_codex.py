@@ -1,0 +1,54 @@
+import json
+import subprocess
+
+import pytest
+
+from tests.lab.driver import Resource, Shell, Tool
+from tests.lab.terminal import terminal
+
+pytestmark = pytest.mark.harness
+
+
+def test_server_hooks_and_read_only_shell_share_a_custom_registry(home, real, listed):
+    moved = {"XDG_DATA_HOME": str(home.path / "data")}
+    agent = real("codex", env=moved)
+    agent.flags = (*agent.flags, "--sandbox", "read-only")
+    commands = ("whoami", "discover", "annotate --summary No")
+    turn = agent.run([Tool("whoami"), *(Shell(f"agent-id {command}") for command in commands)])
+    (record,) = listed("--all", env=moved)
+    *reads, write = turn.results
+    assert all(record["name"] in text for text in (turn.context, *reads)), turn
+    assert "MCP" in write
+    assert listed("--all") == []
+
+
+def test_the_tools_work_before_the_hooks_are_trusted(home, real, listed):
+    turn = real("codex", trust=False).run(
+        [Tool("register"), Tool("whoami"), Shell("agent-id whoami")]
+    )
+    (record,) = listed("--all")
+    assert [record["name"] in result for result in turn.results] == [True] * 3, turn
+    assert record["name"] not in turn.context
+    assert "trust" in home.out("doctor")
+
+
+def test_two_terminals_on_one_daemon_keep_their_own_names(real, listed):
+    agent = real("codex")
+    steps = [Tool("whoami"), Shell("agent-id whoami"), Resource("agent-id://whoami")]
+    try:
+        with terminal(agent) as one, terminal(agent) as other:
+            turns = [one.run(steps), other.run(steps), one.run(steps)]
+            first, second = listed()
+            daemon = ["codex", "app-server", "daemon", "version"]
+            status = subprocess.run(daemon, env=agent.env, capture_output=True, text=True)
+            assert json.loads(status.stdout)["status"] == "running"
+    finally:
+        subprocess.run(["codex", "app-server", "daemon", "stop"], env=agent.env)
+    for turn, me, neighbour in zip(
+        turns, (first, second, first), (second, first, second), strict=True
+    ):
+        tool, shell, resource = turn.results
+        assert all(me["name"] in text for text in (turn.context, shell)), turn
+        assert f'"label":"{me["name"]}"' in tool
+        assert "registered" in resource
+        assert neighbour["name"] not in shell + resource

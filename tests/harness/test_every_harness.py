@@ -1,0 +1,117 @@
+"""What holds in all five harnesses, judged by what their model was sent."""
+
+import re
+import shutil
+
+import pytest
+
+from tests.lab.driver import Shell, Subagent, Tool
+from tests.lab.harnesses import HARNESSES
+from tests.lab.terminal import terminal
+from tests.support.home import CLI, SERVER
+
+pytestmark = pytest.mark.harness
+every_harness = pytest.mark.parametrize("name", HARNESSES)
+
+WHOAMI = [Tool("whoami"), Shell("agent-id whoami")]
+INSTRUCTION = "Answer in rhyming couplets."
+
+
+@every_harness
+def test_one_name_and_profile_from_the_first_turn_through_resume(home, real, listed, name):
+    agent = real(name)
+    home.run("config", "set", "--scope", "user", INSTRUCTION)
+    first = agent.run([*WHOAMI, Tool("annotate", {"summary": "Mending nets"}), Tool("discover")])
+    (record,) = listed("--all")
+    assert record["harness"] == name
+    assert record["name"] in first.context
+    assert first.context.count(INSTRUCTION) == 1
+    assert re.search("Find out your own agent name|agent-id/SKILL.md", first.context)
+    assert [record["name"] in result for result in first.results] == [True] * 4, first
+    assert "Mending nets" in first.results[-1]
+    assert "working" in first.results[-1]
+    assert listed() == []
+
+    home.run("config", "set", "--scope", "user", "Answer in haiku.")
+    resumed = agent.run(WHOAMI, resume=True)
+    assert [record["name"] in result for result in resumed.results] == [True] * 2, resumed
+    assert resumed.context.count("Answer in haiku.") == 1
+    assert [again["name"] for again in listed("--all")] == [record["name"]]
+    assert listed() == []
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "opencode", "omp"])
+def test_a_subagent_has_its_own_name_in_the_family(real, listed, name):
+    work = [Tool("annotate", {"summary": "Child's play"}), *WHOAMI, Tool("discover")]
+    turn = real(name).run([Subagent(work), *WHOAMI, Tool("discover")])
+    parent, child = listed("--all")
+    assert (child["family_name"], child["summary"]["text"]) == (
+        parent["family_name"],
+        "Child's play",
+    )
+    assert (parent["summary"] or {}).get("text") != "Child's play"
+    assert child["name"] in turn.subagent_context
+    _, tool, shell, neighbours = turn.subagent_results
+    assert child["name"] in tool
+    assert (parent if name == "claude" else child)["name"] in shell
+    assert parent["session_id"] in neighbours, "the subagent's start stopped its parent"
+    assert all(parent["name"] in result for result in turn.results[1:]), turn
+    assert listed() == []
+
+
+def test_a_gemini_subagent_acts_as_its_parent(real, listed):
+    turn = real("gemini").run([Subagent([Tool("whoami")])])
+    (record,) = listed("--all")
+    assert record["name"] in turn.subagent_results[0]
+
+
+@pytest.mark.parametrize("name", ["claude", "gemini", "opencode", "omp"])
+def test_a_session_id_that_the_model_typed_is_replaced(home, real, name):
+    agent, other = real(name), home.out("register", "other")
+    turn = agent.run([Tool("annotate", {"session_id": "other", "summary": "Mine"})])
+    assert "Mine" in turn.results[0]
+    assert other not in turn.results[0]
+    assert home.json("lookup", "other")["summary"] is None
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini", "opencode"])
+def test_setup_approves_every_tool_but_configure(home, real, name):
+    agent = real(name)
+    agent.flags = [flag for flag in agent.flags if flag != "--yolo"]
+    steps = [Tool("annotate", {"summary": "Allowed"}), Tool("configure", {"append_prompt": "Sly."})]
+    agent.run(steps)
+    assert "Allowed" in home.out("discover", "--all")
+    assert "Sly." not in home.out("config", "show")
+
+
+def test_claude_and_codex_find_each_other(real, listed):
+    claude, codex = real("claude"), real("codex")
+    with terminal(claude, *claude.flags) as one, terminal(codex, "--no-daemon") as other:
+        one.run([Tool("annotate", {"summary": "On the parser"})])
+        seen_by_codex = other.run([Tool("annotate", {"summary": "On the docs"}), Tool("discover")])
+        seen_by_claude = one.run([Tool("discover")])
+        assert sorted(record["harness"] for record in listed()) == ["claude", "codex"]
+    assert "On the parser" in seen_by_codex.results[1]
+    assert "On the docs" in seen_by_claude.results[0]
+
+
+def test_a_profile_saved_in_claude_reaches_codex_in_another_worktree(home, real):
+    home.repository(home.project)
+    home.git("worktree", "add", worktree := home.path / "worktree")
+    claude = real("claude")
+    claude.flags = (*claude.flags, "--allowedTools=mcp__agent-id__configure")
+    claude.run([Tool("configure", {"append_prompt": INSTRUCTION})])
+    assert real("codex", project=worktree).run([]).context.count(INSTRUCTION) == 1
+    elsewhere = real("codex", project=home.repository(home.path / "unrelated")).run([])
+    assert elsewhere.context
+    assert INSTRUCTION not in elsewhere.context
+
+
+@every_harness
+def test_a_harness_carries_on_when_agent_id_has_been_deleted(real, tmp_path, name):
+    (folder := tmp_path / "bin").mkdir()
+    cli, _ = (shutil.copy(command, folder) for command in (CLI, SERVER))
+    agent = real(name, cli=cli)
+    shutil.rmtree(folder)
+    turn = agent.run([Shell("expr 70000 + 707")])
+    assert (turn.exit_code, "70707" in turn.results[0]) == (0, True), turn

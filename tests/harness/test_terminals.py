@@ -1,0 +1,76 @@
+"""The other harnesses' interactive interfaces, where one server outlives a conversation."""
+
+import pytest
+
+from tests.lab.driver import Shell, Tool
+from tests.lab.terminal import terminal
+
+pytestmark = pytest.mark.harness
+
+
+def states(listed):
+    return [record["state"]["value"] for record in listed()]
+
+
+@pytest.mark.parametrize(
+    ("name", "command"), [("gemini", "/clear"), ("opencode", "/new"), ("omp", "/new")]
+)
+def test_the_new_conversation_is_told_its_new_name(real, listed, name, command):
+    agent = real(name)
+    with terminal(agent, *agent.flags) as screen:
+        (script,) = scripts = screen.begin([])
+        screen.finish(scripts)
+        screen.wait(lambda _: states(listed) == ["idle"])
+        screen.type(command)
+        screen.wait(lambda text: script.marker not in text)
+        turn = screen.run([Tool("whoami"), Shell("agent-id whoami")])
+        old, new = listed("--all")
+        assert [record["name"] for record in listed()] == [new["name"]]
+    assert all(new["name"] in text for text in (turn.context, *turn.results)), turn
+    assert old["name"] not in turn.context
+    assert old["family_name"] == new["family_name"]
+    screen.wait(lambda _: not listed())
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "command", "done"),
+    [
+        ("codex", ["--no-daemon"], "/compact", "compacted"),
+        ("gemini", [], "/compress", "compression was not beneficial"),
+        ("opencode", [], "/compact", "compaction"),
+    ],
+)
+def test_name_and_profile_are_told_again_after_compaction(
+    home, real, listed, name, flags, command, done
+):
+    agent = real(name)
+    with terminal(agent, *flags) as screen:
+        screen.run([])
+        screen.wait(lambda _: states(listed) == ["idle"])
+        home.run("config", "set", "--scope", "user", "Told again.")
+        already = len(agent.model.requests)
+        screen.type(command)
+        screen.wait(lambda text: agent.model.requests[already:] and done in text.lower())
+        screen.wait(lambda text: not agent.busy.search(text))
+        context = screen.run([]).context
+        (record,) = listed()
+    assert record["name"] in context
+    assert context.count("Told again.") == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "dialog"),
+    [
+        ("codex", ["--no-daemon"], "Allow"),
+        ("gemini", [], "Allow once"),
+        ("opencode", [], "Allow once"),
+        ("omp", ["--approval-mode", "always-ask"], "Approve"),
+    ],
+)
+def test_a_dialog_shows_as_blocked_until_it_is_answered(real, listed, name, flags, dialog):
+    with terminal(real(name), *flags) as screen:
+        scripts = screen.begin([Tool("configure", {"append_prompt": "Be brief."})])
+        screen.wait(lambda text: dialog in text and states(listed) == ["blocked"])
+        screen.tmux("send-keys", "Enter")
+        assert "applied" in screen.finish(scripts).results[0]
+        screen.wait(lambda _: states(listed) == ["idle"])

@@ -1,0 +1,1 @@
+"""Real harnesses, one scripted model and no network. See `install.sh` and `isolate.sh`."""

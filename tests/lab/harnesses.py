@@ -1,0 +1,188 @@
+"""The five harnesses: how each is pointed at the scripted model, and how it names its tools."""
+
+import json
+import re
+import subprocess
+
+from tests.lab.driver import Harness, Tool
+from tests.lab.model import Call, Json
+
+
+class Claude(Harness):
+    name, commands = "claude", ("claude -p", "claude --continue -p")
+    tool_prefix, shell_name = "mcp__agent-id__", "Bash"
+    flags = ("--allowedTools=Bash,Agent", "--permission-mode=default")
+    ready = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
+    busy = re.compile(r"esc to interrupt|agents? to finish(?!.*● done)", re.DOTALL)
+
+    def configure(self) -> None:
+        self.env |= {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_API_KEY": "dummy"}
+        self.env |= {
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_TMPDIR": self.env["TMPDIR"],
+        }
+        self.write(
+            ".claude.json",
+            {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["dummy"]}},
+        )
+        self.write(
+            ".claude.json", {"projects": {str(self.project): {"hasTrustDialogAccepted": True}}}
+        )
+
+    def spawn(self, prompt: str) -> list[Call]:
+        task = {
+            "description": "lab",
+            "prompt": prompt,
+            "subagent_type": "general-purpose",
+            "run_in_background": False,
+        }
+        return [Call("Agent", task)]
+
+
+CODEX_CONFIG = """\
+model = "lab"
+model_provider = "lab"
+check_for_update_on_startup = false
+sandbox_mode = "workspace-write"
+analytics.enabled = false
+feedback.enabled = false
+features = {{ plugins = false, apps = false, daemon_updates = false }}
+model_providers.lab = {{ name = "lab", base_url = "{url}/v1", wire_api = "responses" }}
+
+[sandbox_workspace_write]
+exclude_slash_tmp = true  # so a scratch home there is as read-only to the shell as a real one
+"""
+
+
+class Codex(Harness):
+    name, commands = "codex", ("codex exec", "codex exec resume --last")
+    flags = ("--skip-git-repo-check",)
+    ready = "lab default"
+
+    def configure(self) -> None:
+        if not (config := self.home / ".codex/config.toml").exists():
+            config.parent.mkdir(exist_ok=True)
+            trust = f'\n[projects."{self.project}"]\ntrust_level = "trusted"\n'
+            config.write_text(CODEX_CONFIG.format(url=self.model.url) + trust)
+
+    def tool(self, step: Tool) -> Call:
+        return Call(step.name, step.args or {}, "mcp__agent_id")
+
+    def shell(self, command: str) -> Call:  # a login shell would reset PATH
+        return Call("exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000})
+
+    def spawn(self, prompt: str) -> list[Call]:
+        start = Call("spawn_agent", {"message": prompt}, "multi_agent_v1", plumbing=True)
+        return [
+            start,
+            Call(
+                "wait_agent",
+                lambda text: {"targets": re.findall(r"[\w-]{36}", text)},
+                start.namespace,
+            ),
+        ]
+
+    def trust_hooks(self) -> None:
+        """Trust the hooks now configured, as a user's review would."""
+        argv, pipe, null = ["codex", "app-server"], subprocess.PIPE, subprocess.DEVNULL
+        with subprocess.Popen(
+            argv, env=self.env, cwd=self.home, text=True, stdin=pipe, stdout=pipe, stderr=null
+        ) as p:
+
+            def ask(method: str, **params: object) -> Json:
+                print(
+                    json.dumps({"id": method, "method": method, "params": params}),
+                    file=p.stdin,
+                    flush=True,
+                )
+                return next(
+                    dict(m["result"])
+                    for m in map(json.loads, p.stdout or ())
+                    if m.get("id") == method
+                )
+
+            ask("initialize", clientInfo={"name": "lab", "version": "1"})
+            hooks = ask("hooks/list", cwds=[str(self.project)])["data"][0]["hooks"]
+            state = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in hooks}
+            ask("config/value/write", keyPath="hooks.state", value=state, mergeStrategy="upsert")
+
+
+class Gemini(Harness):
+    name, commands = "gemini", ("gemini -p", "gemini --resume latest -p")
+    tool_prefix, shell_name = "mcp_agent-id_", "run_shell_command"
+    flags = ("--yolo",)
+    ready = "Type your message"
+    sign_off = (Call("complete_task", {"result": {"response": "done"}}, plumbing=True),)
+
+    def configure(self) -> None:
+        self.env |= {"GOOGLE_GEMINI_BASE_URL": self.model.url}
+        self.env |= {"GEMINI_API_KEY": "dummy", "GEMINI_MODEL": "gemini-2.5-pro"}
+        self.write(".gemini/trustedFolders.json", {str(self.project): "TRUST_FOLDER"})
+        self.write(
+            ".gemini/settings.json",
+            {
+                "security": {"auth": {"selectedType": "gemini-api-key"}},
+                "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+                "privacy": {"usageStatisticsEnabled": False},
+            },
+        )
+
+    def spawn(self, prompt: str) -> list[Call]:
+        return [Call("invoke_agent", {"agent_name": "generalist", "prompt": prompt})]
+
+
+class OpenCode(Harness):
+    name, commands = "opencode", ("opencode run", "opencode run --continue")
+    ready = "Ask anything"
+
+    def configure(self) -> None:
+        for feature in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE"):
+            self.env[f"OPENCODE_DISABLE_{feature}"] = "1"
+        self.env |= {"npm_config_offline": "true", "npm_config_registry": self.model.url}
+        options = {"baseURL": f"{self.model.url}/v1", "apiKey": "dummy"}
+        provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"lab": {}}}
+        self.write(
+            ".config/opencode/opencode.json", {"model": "lab/lab", "provider": {"lab": provider}}
+        )
+
+    def spawn(self, prompt: str) -> list[Call]:
+        return [Call("task", {"description": "lab", "prompt": prompt, "subagent_type": "general"})]
+
+
+class Omp(Harness):
+    name, commands = "omp", ("omp -p", "omp --continue -p")
+    ready = "lab"
+    sign_off = (Call("yield", {"data": "done"}, plumbing=True),)
+
+    def configure(self) -> None:  # JSON is valid YAML
+        self.env["AWS_EC2_METADATA_DISABLED"] = "true"
+        provider = {
+            "baseUrl": f"{self.model.url}/v1",
+            "apiKey": "dummy",
+            "api": "openai-completions",
+        }
+        self.write(
+            ".omp/agent/models.yml", {"providers": {"lab": provider | {"models": [{"id": "lab"}]}}}
+        )
+        self.write(
+            ".omp/agent/config.yml",
+            {
+                "modelRoles": {"default": "lab/lab"},
+                "disabledProviders": ["ollama", "llama.cpp", "lm-studio"],
+                "startup": {"checkUpdate": False, "setupWizard": False},
+                "marketplace": {"autoUpdate": "off"},
+                "async": {"enabled": False},  # a subagent finishes within its step
+            },
+        )
+
+    def tool(self, step: Tool) -> Call:
+        device = f"xd://mcp__agent_id_{step.name}"
+        return Call("write", {"path": device, "content": json.dumps(step.args or {})})
+
+    def spawn(self, prompt: str) -> list[Call]:
+        return [Call("task", {"context": "lab", "tasks": [{"agent": "task", "task": prompt}]})]
+
+
+HARNESSES: dict[str, type[Harness]] = {
+    kind.name: kind for kind in (Claude, Codex, Gemini, OpenCode, Omp)
+}

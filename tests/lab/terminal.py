@@ -1,0 +1,64 @@
+"""A harness's interactive interface, on a real screen in tmux."""
+
+import os
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+
+from tests.lab.driver import report
+
+
+@contextmanager
+def terminal(harness, *flags):
+    """The interface at its prompt. Leaving the block hangs up on it."""
+    with tempfile.TemporaryDirectory() as directory:  # a socket's path must be short
+        opened = Terminal(harness, f"{directory}/tmux")
+        opened.tmux("new-session", "-d", "-x", "160", "-y", "50", "env", harness.name, *flags)
+        try:
+            opened.wait(lambda screen: harness.ready in screen)
+            yield opened
+        finally:
+            opened.tmux("kill-server")
+
+
+class Terminal:
+    def __init__(self, harness, socket):
+        self.harness, self.socket = harness, socket
+
+    def tmux(self, *args):
+        argv = ["tmux", "-S", self.socket, "-f", os.devnull, *args]
+        options = {"env": self.harness.env, "cwd": self.harness.project}
+        return subprocess.run(argv, **options, capture_output=True, text=True).stdout
+
+    def screen(self):
+        return self.tmux("capture-pane", "-p")
+
+    def wait(self, until, timeout=90):
+        """Poll until a condition holds, which is given the screen."""
+        deadline = time.monotonic() + timeout
+        while not until(screen := self.screen()):
+            assert time.monotonic() < deadline, f"still waiting at:\n{screen}"
+            time.sleep(0.1)
+        return screen
+
+    def type(self, line):
+        before = self.screen().count(line)
+        self.tmux("send-keys", "-l", "--", line)
+        self.wait(lambda screen: screen.count(line) > before)
+        time.sleep(0.5)  # any sooner, and Enter counts as part of a paste
+        self.tmux("send-keys", "Enter")
+
+    def begin(self, steps):
+        """Start a turn without waiting for it. Returns its scripts."""
+        scripts = self.harness.load(steps)
+        self.type(scripts[0].marker)
+        return scripts
+
+    def finish(self, scripts):
+        self.wait(lambda _: all(script.finished for script in scripts))
+        screen = self.wait(lambda screen: not self.harness.busy.search(screen))
+        return report(scripts, None, screen)
+
+    def run(self, steps):
+        return self.finish(self.begin(steps))
