@@ -57,7 +57,8 @@ def own_arguments(command: object) -> list[str] | None:
         program, *arguments = words = shlex.split(simple)
         with_operators = shlex.shlex(simple, posix=True, punctuation_chars=True)
         with_operators.whitespace_split = True
-        if list(with_operators) != words or {"|", "||", "&&", ";", ">"} & set(words):
+        with_operators.whitespace = " \t"  # a new line starts another command
+        if list(with_operators) != words or any(not word.strip("|&;<>()") for word in words):
             return None
     except ValueError:
         return None

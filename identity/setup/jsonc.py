@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from identity.model.errors import Refused
@@ -32,15 +33,21 @@ def _blank(pattern: re.Pattern[str], text: str) -> str:
 
 class JsonDocument(Document):
     def _parse(self, text: str) -> Json:
-        self._uncommented = _blank(_COMMENTS, text)
-        self._strict = _blank(_TRAILING_COMMAS, self._uncommented)
         try:
-            data = json.loads(self._strict) if self._strict.strip(_SPACE) else {}
+            data = self._load(text)
         except (ValueError, RecursionError) as error:
             raise Refused(f"is not valid JSON ({error})") from None
         if not isinstance(data, dict):
             raise Refused("does not hold a JSON object")
         return data
+
+    def _load(self, text: str) -> object:
+        self._uncommented = self._strict = text
+        with suppress(ValueError):  # The large files are plain JSON, and spared the slow search.
+            return json.loads(text)
+        self._uncommented = _blank(_COMMENTS, text)
+        self._strict = _blank(_TRAILING_COMMAS, self._uncommented)
+        return json.loads(self._strict) if self._strict.strip(_SPACE) else {}
 
     def _with(self, keys: Keys, value: object) -> str:
         text, key = self.text, keys[-1]

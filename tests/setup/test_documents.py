@@ -152,3 +152,20 @@ def test_of_repeated_keys_the_one_that_counts_is_edited():
 def test_what_is_not_a_json_object_is_refused(text):
     with pytest.raises(Refused, match="JSON"):
         JsonDocument(text)
+
+
+@pytest.mark.parametrize("joint", ["; ", " ; ", "&&", " | ", " & ", "\n", " >"])
+def test_a_hook_that_does_more_than_call_us_is_the_users(joint):
+    theirs = {"hooks": [{"command": f"agent-id hook claude{joint}notify"}]}
+    text = json.dumps({"hooks": {"Stop": [theirs]}})
+    assert json.loads(JSON_FILE.wired(text))["hooks"]["Stop"][0] == theirs
+    assert JSON_FILE.unwired(text) == text
+
+
+def test_a_powershell_hook_is_recognised_as_ours():
+    command = Install(r"C:\Users\O'Neil\bin\agent-id.EXE", "").hook("gemini", powershell=True)
+    assert command == r"& 'C:\Users\O''Neil\bin\agent-id.EXE' hook gemini; exit 0"
+    assert (
+        JSON_FILE.unwired(json.dumps({"hooks": {"Stop": [{"hooks": [{"command": command}]}]}}))
+        == "{}"
+    )
