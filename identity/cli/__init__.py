@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 
+from identity.cli.commands import COMMANDS, load
+from identity.cli.quick import parse_plain
 from identity.model.errors import AgentIdError
 
 
@@ -30,6 +32,10 @@ def _run(argv: list[str]) -> int:
             from identity.cli.commands.hook import handle
 
             return handle(argv[1:])
+        if argv and argv[0] in COMMANDS:
+            command = load(argv[0])
+            if args := parse_plain(command.add_arguments, argv[1:]):
+                return int(command.run(args))
         from identity.cli.parser import dispatch
 
         return dispatch(argv)

@@ -1,12 +1,11 @@
 """The filters that `discover` and `watch` share."""
 
-from argparse import ArgumentParser, Namespace
-
+from identity.cli.quick import Arguments, Options
 from identity.discovery import SCOPES, Query
 from identity.model.rules import STATES
 
 
-def add_filters(parser: ArgumentParser) -> None:
+def add_filters(parser: Options) -> None:
     option = parser.add_argument
     option("--scope", default="all", help=f"{', '.join(SCOPES)} (default: all)")
     option("--state", help=", ".join(STATES))
@@ -16,7 +15,7 @@ def add_filters(parser: ArgumentParser) -> None:
     option("--all", action="store_true", help="stopped agents too, and those outside Herdr")
 
 
-def query_from(args: Namespace, *, limit: int, only_in_herdr: bool = False) -> Query:
+def query_from(args: Arguments, *, limit: int, only_in_herdr: bool = False) -> Query:
     return Query(
         scope=args.scope,
         state=args.state,

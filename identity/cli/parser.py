@@ -1,39 +1,17 @@
-"""The table of commands, and the parser of each.
-
-A command is a module in `commands/`: its docstring, `EXAMPLES`, `add_arguments` and `run`.
-"""
+"""Help, usage errors and every command line that is not plain, through argparse."""
 
 from __future__ import annotations
 
 import argparse
 import sys
-from types import ModuleType
 
 from identity import __version__
+from identity.cli.commands import COMMANDS, load
+from identity.cli.output import complain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
-
-COMMANDS = {
-    "setup": "connect agent-id to your harnesses and editors",
-    "doctor": "check the installation and say how to mend it",
-    "demo": "watch three agents find each other, in a scratch registry",
-    "whoami": "print the caller's label",
-    "current": "print the caller's registered identity",
-    "register": "give a session its permanent name",
-    "annotate": "say what a session is doing",
-    "lookup": "find one agent",
-    "discover": "list agents",
-    "watch": "keep a live table of agents on screen",
-    "config": "read, change and review standing instructions",
-    "prime": "print the guide for agents",
-    "prune": "forget old agents and free their names",
-    "import": "read agents and profiles from a directory",
-    "export": "write agents and profiles to a directory",
-    "statusline": "print a harness's status line",
-    "hook": "handle one event from a harness",
-}
 
 _EXAMPLES = """\
 agent-id setup claude                     connect Claude Code
@@ -48,8 +26,6 @@ class Parser(argparse.ArgumentParser):
         super().__init__(**options, allow_abbrev=False, formatter_class=_formatter)
 
     def error(self, message: str) -> NoReturn:
-        from identity.cli.output import complain
-
         complain(f"{message}; see `{self.prog} --help`")
         sys.exit(2)
 
@@ -58,7 +34,7 @@ def dispatch(argv: list[str]) -> int:
     if argv[:1] == ["help"]:
         argv = [*argv[1:], "--help"]
     if argv and argv[0] in COMMANDS:
-        status: int = _module(argv[0]).run(command_parser(argv[0]).parse_args(argv[1:]))
+        status: int = load(argv[0]).run(command_parser(argv[0]).parse_args(argv[1:]))
         return status
     parser = top_parser()
     parser.parse_args(argv[:1])
@@ -81,18 +57,12 @@ def top_parser() -> Parser:
 
 
 def command_parser(name: str) -> Parser:
-    module = _module(name)
+    module = load(name)
     parser = Parser(
         prog=f"agent-id {name}", description=module.__doc__, epilog=_examples(module.EXAMPLES)
     )
     module.add_arguments(parser)
     return parser
-
-
-def _module(command: str) -> ModuleType:
-    name = f"identity.cli.commands.{'import_' if command == 'import' else command}"
-    __import__(name)
-    return sys.modules[name]
 
 
 def _examples(lines: str) -> str:

@@ -1,9 +1,8 @@
 """The arguments and output that the Rust agent-id's commands about one session share."""
 
-from argparse import ArgumentParser
-
 from identity.caller import Caller, command_caller
 from identity.cli.output import print_json
+from identity.cli.quick import Options
 from identity.enrolment import NO_SESSION
 from identity.model.errors import Refused
 from identity.model.records import Agent
@@ -12,7 +11,7 @@ from identity.registry import Registry
 from identity.views import record_view
 
 
-def add_session(parser: ArgumentParser, name: str = "SESSION_ID", what: str = "session") -> None:
+def add_session(parser: Options, name: str = "SESSION_ID", what: str = "session") -> None:
     either = parser.add_mutually_exclusive_group()
     either.add_argument(
         "session", nargs="?", metavar=name, help=f"the {what} (default: the caller)"
@@ -21,7 +20,7 @@ def add_session(parser: ArgumentParser, name: str = "SESSION_ID", what: str = "s
     add_json(parser)
 
 
-def add_json(parser: ArgumentParser) -> None:
+def add_json(parser: Options) -> None:
     parser.add_argument("--json", action="store_true", help="print the whole record")
 
 

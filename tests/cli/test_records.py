@@ -5,7 +5,7 @@ import re
 import pytest
 
 from identity import __version__
-from identity.cli.parser import COMMANDS
+from identity.cli.commands import COMMANDS
 from tests.support import seeding
 
 

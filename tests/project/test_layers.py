@@ -21,7 +21,16 @@ MAY_IMPORT = {
 }
 EXCEPTIONS = {("mcp_server/demo.py", "identity.cli.table")}  # It shows the table that users get.
 HEAVY = {"mcp", "pydantic", "anyio", "rich", "tomlkit", "psycopg", "platformdirs", "tomllib"}
-HEAVY |= {"typing", "dataclasses", "pathlib", "subprocess", "shutil", "threading", "logging"}
+HEAVY |= {
+    "typing",
+    "dataclasses",
+    "pathlib",
+    "subprocess",
+    "shutil",
+    "threading",
+    "logging",
+    "argparse",
+}
 
 
 def layer(module):
@@ -84,5 +93,5 @@ def test_everyday_commands_load_nothing_heavy(home, command):
     loaded = {
         line.rpartition("|")[2].strip().partition(".")[0] for line in after_start_up.splitlines()
     }
-    allowed = {"typing"} if command.startswith("export") else set()
+    allowed = {"typing", "argparse"} if command in ("export out", "--version") else set()
     assert "identity" in loaded and loaded & HEAVY <= allowed

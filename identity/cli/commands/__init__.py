@@ -1,1 +1,30 @@
-"""One module a command; `identity.cli.parser` lists them."""
+"""The commands. Each is a module: its docstring, `EXAMPLES`, `add_arguments` and `run`."""
+
+import sys
+from types import ModuleType
+
+COMMANDS = {
+    "setup": "connect agent-id to your harnesses and editors",
+    "doctor": "check the installation and say how to mend it",
+    "demo": "watch three agents find each other, in a scratch registry",
+    "whoami": "print the caller's label",
+    "current": "print the caller's registered identity",
+    "register": "give a session its permanent name",
+    "annotate": "say what a session is doing",
+    "lookup": "find one agent",
+    "discover": "list agents",
+    "watch": "keep a live table of agents on screen",
+    "config": "read, change and review standing instructions",
+    "prime": "print the guide for agents",
+    "prune": "forget old agents and free their names",
+    "import": "read agents and profiles from a directory",
+    "export": "write agents and profiles to a directory",
+    "statusline": "print a harness's status line",
+    "hook": "handle one event from a harness",
+}
+
+
+def load(command: str) -> ModuleType:
+    name = f"{__name__}.{'import_' if command == 'import' else command}"
+    __import__(name)
+    return sys.modules[name]

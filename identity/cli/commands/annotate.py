@@ -1,9 +1,9 @@
 """Say what a session is doing. Whatever is not named stays as it is."""
 
 import os
-from argparse import ArgumentParser, Namespace
 
 from identity.annotations import FIELDS, Annotation, annotate
+from identity.cli.quick import Arguments, Options
 from identity.cli.records import add_session, identified_caller, print_agent
 from identity.model import rules
 from identity.model.errors import Refused
@@ -17,7 +17,7 @@ agent-id annotate worker-1 --clear-summary --clear-extension ci
 """
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Options) -> None:
     add_session(parser)
     option = parser.add_argument
     option("--summary", metavar="TEXT", help=f"one line, up to {rules.SUMMARY_LIMIT} characters")
@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     option("--clear-extension", action="append", metavar="OWNER", help="erase an owner's value")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     registry = Registry(os.environ)
     caller = identified_caller(registry, args.session or args.session_id)
     owners = (f"extensions.{owner}" for owner in args.clear_extension or ())

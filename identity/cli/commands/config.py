@@ -6,13 +6,13 @@ else the user's.
 """
 
 import os
-from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
 from identity import configuring, profiles, review
 from identity.caller import command_caller
 from identity.cli import profile_text
 from identity.cli.output import print_json, read_stdin
+from identity.cli.quick import Arguments, Options
 from identity.introspection import configured
 from identity.model import rules
 from identity.model.errors import Refused
@@ -31,16 +31,14 @@ agent-id config history
 agent-id config rollback 1
 """
 
-_Action = Callable[[Standpoint, Audience, Namespace], None]
+_Action = Callable[[Standpoint, Audience, Arguments], None]
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Options) -> None:
     actions = parser.add_subparsers(required=True, metavar="ACTION")
 
-    def action(
-        name: str, function: _Action, summary: str, *, writes: bool = False
-    ) -> ArgumentParser:
-        child: ArgumentParser = actions.add_parser(name, help=summary, description=summary)
+    def action(name: str, function: _Action, summary: str, *, writes: bool = False) -> Options:
+        child: Options = actions.add_parser(name, help=summary, description=summary)
         child.set_defaults(action=function)
         child.add_argument("--scope", help=f"one layer: {', '.join(SCOPES)}")
         child.add_argument("--role", help="as an agent with this role")
@@ -72,7 +70,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     option("revision", type=int, metavar="REV", help="the proposal")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     registry = Registry(os.environ)
     standpoint = Standpoint(registry, command_caller(registry))
     audience = standpoint.audience
@@ -84,7 +82,7 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _show(standpoint: Standpoint, audience: Audience, args: Namespace) -> None:
+def _show(standpoint: Standpoint, audience: Audience, args: Arguments) -> None:
     registry = standpoint.registry
     profile = profiles.Profile(layers=_in_scope(profiles.current(registry, audience).layers, args))
     proposals = _in_scope(profiles.pending(registry, audience), args)
@@ -95,7 +93,7 @@ def _show(standpoint: Standpoint, audience: Audience, args: Namespace) -> None:
         profile_text.print_profile(profile, proposals)
 
 
-def _set(standpoint: Standpoint, audience: Audience, args: Namespace) -> None:
+def _set(standpoint: Standpoint, audience: Audience, args: Arguments) -> None:
     if args.text is not None and args.file is not None:
         raise Refused("give TEXT or --file, not both")
     text = args.text if args.file is None else _read(args.file)
@@ -108,7 +106,7 @@ def _set(standpoint: Standpoint, audience: Audience, args: Namespace) -> None:
     _write(standpoint, audience, args, edit, args.expected_revision)
 
 
-def _edit(standpoint: Standpoint, audience: Audience, args: Namespace) -> None:
+def _edit(standpoint: Standpoint, audience: Audience, args: Arguments) -> None:
     from identity.cli.editor import editing
 
     configuring.authority(standpoint)
@@ -119,7 +117,7 @@ def _edit(standpoint: Standpoint, audience: Audience, args: Namespace) -> None:
         _write(standpoint, audience, args, edit, profile.revision)
 
 
-def _history(standpoint: Standpoint, audience: Audience, args: Namespace) -> None:
+def _history(standpoint: Standpoint, audience: Audience, args: Arguments) -> None:
     revisions = standpoint.registry.store.revisions(None if args.all else audience)
     newest_first = _in_scope(revisions, args)[::-1]
     if args.json:
@@ -128,7 +126,7 @@ def _history(standpoint: Standpoint, audience: Audience, args: Namespace) -> Non
         profile_text.print_history(newest_first)
 
 
-def _diff(standpoint: Standpoint, audience: Audience, args: Namespace) -> None:
+def _diff(standpoint: Standpoint, audience: Audience, args: Arguments) -> None:
     registry, number = standpoint.registry, args.revision
     if number is None:
         revisions = _in_scope(registry.store.revisions(audience), args)
@@ -146,21 +144,21 @@ def _diff(standpoint: Standpoint, audience: Audience, args: Namespace) -> None:
         profile_text.print_diff(old, new)
 
 
-def _rollback(standpoint: Standpoint, audience: Audience, args: Namespace) -> None:
+def _rollback(standpoint: Standpoint, audience: Audience, args: Arguments) -> None:
     revision = review.rollback(standpoint, args.revision, audience, args.scope, args.reason)
     _report(standpoint, audience, args, revision)
 
 
-def _approve(standpoint: Standpoint, audience: Audience, args: Namespace) -> None:
+def _approve(standpoint: Standpoint, audience: Audience, args: Arguments) -> None:
     _report(standpoint, audience, args, review.approve(standpoint, args.revision, force=args.force))
 
 
-def _reject(standpoint: Standpoint, audience: Audience, args: Namespace) -> None:
+def _reject(standpoint: Standpoint, audience: Audience, args: Arguments) -> None:
     _report(standpoint, audience, args, review.reject(standpoint, args.revision))
 
 
 def _write(
-    standpoint: Standpoint, audience: Audience, args: Namespace, edit: Edit, expected: int | None
+    standpoint: Standpoint, audience: Audience, args: Arguments, edit: Edit, expected: int | None
 ) -> None:
     revision = configuring.configure(
         standpoint, edit, audience=audience, scope=args.scope, expected=expected, reason=args.reason
@@ -169,7 +167,7 @@ def _write(
 
 
 def _report(
-    standpoint: Standpoint, audience: Audience, args: Namespace, revision: Revision | None
+    standpoint: Standpoint, audience: Audience, args: Arguments, revision: Revision | None
 ) -> None:
     if args.json:
         print_json(configured(standpoint, revision, audience))
@@ -177,7 +175,7 @@ def _report(
         profile_text.print_outcome(revision)
 
 
-def _in_scope(revisions: list[Revision], args: Namespace) -> list[Revision]:
+def _in_scope(revisions: list[Revision], args: Arguments) -> list[Revision]:
     return [revision for revision in revisions if args.scope in (None, revision.scope)]
 
 

@@ -5,15 +5,16 @@ They are real MCP servers on a scratch registry; your own data is left alone.
 
 import subprocess
 import sys
-from argparse import ArgumentParser, Namespace
+
+from identity.cli.quick import Arguments, Options
 
 EXAMPLES = "agent-id demo"
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Options) -> None:
     """It has none."""
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     # A process of its own, since it needs the SDK. -P keeps the working directory off the path.
     return subprocess.run([sys.executable, "-P", "-m", "mcp_server.demo"]).returncode

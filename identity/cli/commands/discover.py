@@ -5,12 +5,12 @@ Inside Herdr it lists only the agents in Herdr's panes, unless you pass --all.
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
 
 from identity.caller import command_caller
 from identity.cli.filters import add_filters, query_from
 from identity.cli.output import complain, print_json
 from identity.cli.plain_listing import print_listing
+from identity.cli.quick import Arguments, Options
 from identity.discovery import DEFAULT_LIMIT, discover
 from identity.presence import Presence
 from identity.registry import Registry
@@ -24,14 +24,14 @@ agent-id discover --all --recent 24 --limit 0
 """
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Options) -> None:
     add_filters(parser)
     limit = f"at most so many; 0 for all (default: {DEFAULT_LIMIT})"
     parser.add_argument("--limit", type=int, default=DEFAULT_LIMIT, metavar="N", help=limit)
     parser.add_argument("--json", action="store_true", help="print an array of whole records")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     registry = Registry(os.environ)
     presence, caller = Presence(registry), command_caller(registry)
     query = query_from(args, limit=args.limit, only_in_herdr=not args.all)

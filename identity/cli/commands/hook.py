@@ -4,34 +4,29 @@
 any problem for `agent-id doctor` to report.
 """
 
-from __future__ import annotations
-
 import json
 import os
 
 from identity import harnesses, journal, lifecycle
 from identity.cli.deadline import PATIENCE, Deadline
 from identity.cli.output import read_stdin
+from identity.cli.quick import Arguments, Options
 from identity.model.errors import AgentIdError, Refused
 from identity.model.events import Outcome
 from identity.model.files import MEBIBYTE, decode
 from identity.model.text import Json, parse_json
 from identity.registry import Registry
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from argparse import ArgumentParser, Namespace
-
 EXAMPLES = "agent-id hook claude < event.json"
 
 _PAYLOAD_BYTES = 32 * MEBIBYTE  # A payload can hold whole tool results.
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Options) -> None:
     parser.add_argument("harness", metavar="HARNESS", help="claude, codex, gemini, opencode or omp")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     return handle([args.harness])
 
 

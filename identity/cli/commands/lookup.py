@@ -1,8 +1,8 @@
 """Find one agent by session ID, full name, slug or alias, and print its name."""
 
 import os
-from argparse import ArgumentParser, Namespace
 
+from identity.cli.quick import Arguments, Options
 from identity.cli.records import add_session, identified_caller, print_agent
 from identity.registry import Registry
 
@@ -12,11 +12,11 @@ agent-id lookup "Rowan Oak of Darkwood"
 """
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Options) -> None:
     add_session(parser, "IDENTIFIER", "agent")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     registry = Registry(os.environ)
     given = (args.session or args.session_id or "").strip()
     agent = registry.lookup(given or identified_caller(registry).session_id or "")

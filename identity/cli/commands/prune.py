@@ -4,9 +4,9 @@ An agent that is still running is kept, and profiles are never touched.
 """
 
 import os
-from argparse import ArgumentParser, Namespace
 
 from identity.cli.output import print_fields, print_json
+from identity.cli.quick import Arguments, Options
 from identity.model.clock import parse_moment, stamp
 from identity.model.records import Agent
 from identity.model.text import Json
@@ -21,14 +21,14 @@ agent-id prune --before 2026-08-01T10:00:00+02:00
 """
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Options) -> None:
     before = "RFC 3339, or a date for its midnight in UTC"
     parser.add_argument("--before", required=True, metavar="TIMESTAMP", help=before)
     parser.add_argument("--dry-run", action="store_true", help="list them and delete nothing")
     parser.add_argument("--json", action="store_true", help="print a report")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     cutoff = parse_moment(args.before, "--before")
     presence = Presence(Registry(os.environ), ask_herdr=False)
     result = prune(presence, cutoff, dry_run=args.dry_run)

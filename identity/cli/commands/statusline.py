@@ -7,13 +7,13 @@ with no identity.
 import json
 import os
 import sys
-from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
 from identity import discovery, journal, profiles
 from identity.caller import Caller, command_caller
 from identity.cli.deadline import PATIENCE, Deadline
 from identity.cli.output import read_stdin
+from identity.cli.quick import Arguments, Options
 from identity.model.errors import AgentIdError, Refused
 from identity.model.files import MEBIBYTE, decode
 from identity.model.frozen import replace
@@ -33,7 +33,7 @@ _BROKEN_COMPOSITION = ("composition unreadable", _YELLOW)
 _Part = tuple[str | None, str]
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Options) -> None:
     option = parser.add_argument
     option("--subagent", action="store_true", help="a JSON row for each subagent in `tasks`")
     option("--target", metavar="DIR", help="label it with the seat projected at DIR")
@@ -41,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     option("--wrap", metavar="COMMAND", help="first print this shell command's status line")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     data = read_stdin(MEBIBYTE)
     if args.wrap:
         _print_wrapped(args.wrap, data)
@@ -65,7 +65,7 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _lines(registry: Registry, payload: Json, args: Namespace) -> list[str]:
+def _lines(registry: Registry, payload: Json, args: Arguments) -> list[str]:
     caller = command_caller(registry, text_at(payload, "session_id"))
     directory = text_at(payload, "workspace", "current_dir") or text_at(payload, "cwd")
     caller = replace(caller, directory=directory or caller.directory)

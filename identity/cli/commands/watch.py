@@ -6,7 +6,6 @@ In a pipe it prints the list as `discover` does, again at each change.
 import gc
 import os
 import sys
-from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import cache
@@ -18,6 +17,7 @@ from identity.caller import command_caller
 from identity.cli.filters import add_filters, query_from
 from identity.cli.output import complain
 from identity.cli.plain_listing import print_listing
+from identity.cli.quick import Arguments, Options
 from identity.cli.table import agent_table, console
 from identity.discovery import COUNTED_UP_TO, Listing, discover
 from identity.model.errors import Unavailable
@@ -35,18 +35,18 @@ agent-id watch --scope repo
 _Look = tuple[Presence, Listing] | Unavailable
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Options) -> None:
     add_filters(parser)
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     gc.enable()
     with suppress(KeyboardInterrupt):
         (_draw if sys.stdout.isatty() else _print_changes)(_looks(args))
     return 0
 
 
-def _looks(args: Namespace) -> Iterator[_Look]:
+def _looks(args: Arguments) -> Iterator[_Look]:
     # A warning that came again each second would tear the screen.
     registry = Registry(os.environ, patience=RECHECK_SECONDS, warn=cache(warn_on_stderr))
     caller, query = command_caller(registry), query_from(args, limit=COUNTED_UP_TO)

@@ -5,10 +5,10 @@ name, and then the short session id if there is one.
 """
 
 import os
-from argparse import ArgumentParser, Namespace
 
 from identity.caller import command_caller
 from identity.cli.output import print_json
+from identity.cli.quick import Arguments, Options
 from identity.model.text import without_empty
 from identity.registry import Registry
 from identity.standpoint import Standpoint, label_at
@@ -20,14 +20,14 @@ agent-id whoami --target ../other-worktree
 """
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Options) -> None:
     option = parser.add_argument
     option("--composed", action="store_true", help="the seat or nothing; never the name")
     option("--target", metavar="DIR", help="the seat projected at DIR, whatever the variables say")
     option("--json", action="store_true", help="print what the whoami tool returns")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     registry = Registry(os.environ)
     standpoint = Standpoint(registry, command_caller(registry))
     if args.target:
