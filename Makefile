@@ -1,0 +1,51 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint docs picture test-install test-postgres test-harnesses fuzz benchmark faults release
+
+demo: .venv/ready
+	@$(BIN)/agent-id demo
+
+test: .venv/ready
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/ready
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+docs: .venv/ready
+	$(BIN)/python -m scripts.reference
+
+picture: .venv/ready
+	$(BIN)/python -m scripts.picture
+
+test-install: .venv/ready
+	$(BIN)/pytest -q -m install
+
+test-postgres: .venv/ready
+	$(BIN)/pytest -q -m postgres
+
+LAB_HARNESSES ?= $(CURDIR)/.cache/lab
+test-harnesses: .venv/ready
+	tests/lab/install.sh "$(LAB_HARNESSES)"
+	LAB_HARNESSES="$(LAB_HARNESSES)" PATH="$(CURDIR)/$(BIN):$$PATH" \
+		tests/lab/isolate.sh $(BIN)/pytest -q -m harness
+
+fuzz: .venv/ready
+	$(BIN)/pytest -q -n auto -m hypothesis --hypothesis-profile fuzz
+
+benchmark: .venv/ready
+	$(BIN)/python -m benchmarks.speed
+
+faults: .venv/ready
+	$(BIN)/python -m benchmarks.faults
+
+release: .venv/ready
+	$(BIN)/python -m scripts.release
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "needs Python 3.11+; set PYTHON=")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@

@@ -1,0 +1,119 @@
+"""Long fault runs on a real SQLite registry: killed writers, then contention. `make faults`."""
+
+import multiprocessing
+import os
+import random
+import sqlite3
+import tempfile
+import time
+from contextlib import closing
+
+from identity import discovery, lifecycle
+from identity.annotations import Annotation, annotate
+from identity.caller import Caller
+from identity.configuring import configure
+from identity.enrolment import register
+from identity.model.events import Event
+from identity.model.revisions import Audience, Edit
+from identity.presence import Presence
+from identity.registry import Registry
+from identity.standpoint import Standpoint
+from tests.support.home import Home
+
+KILLS, WRITERS = 500, 4
+PROCESSES, SECONDS = 32, 60
+
+FORK = multiprocessing.get_context("fork")
+
+
+def write_until_killed(env, prefix, acknowledgements):
+    registry = Registry(env)
+    for number in range(10**9):
+        caller = Caller(session_id=f"{prefix}-{number}", vouched=True)
+        agent = annotate(registry, caller, Annotation(extensions={"load": "x" * 9000}))
+        os.write(acknowledgements, f"{agent.session_id} {agent.slug}\n".encode())
+
+
+def kill_writers(home):
+    chance, log = random.Random(1), home.path / "acknowledged"
+    acknowledgements, in_mid_write = os.open(log, os.O_CREAT | os.O_WRONLY | os.O_APPEND), 0
+
+    def start(number):
+        writer = FORK.Process(target=write_until_killed, args=(home.env, number, acknowledgements))
+        writer.start()
+        return writer
+
+    writers = [start(-number - 1) for number in range(WRITERS)]
+    for number in range(KILLS + WRITERS):
+        time.sleep(chance.uniform(0, 0.06))
+        victim = writers.pop(chance.randrange(len(writers)))
+        in_mid_write += (home.root / "registry.db-journal").exists()
+        victim.kill()
+        victim.join()
+        assert victim.exitcode == -9, "a writer failed by itself"
+        if number < KILLS:
+            writers.append(start(number))
+    written = dict(line.split() for line in log.read_text().splitlines())
+    with closing(Registry(home.env)) as registry:
+        for session_id, slug in written.items():
+            agent = registry.lookup(session_id)
+            assert agent.slug == slug and len(agent.extensions["load"].data) == 9000
+    with closing(sqlite3.connect(home.root / "registry.db")) as database:
+        assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    print(
+        f"{KILLS + WRITERS} writers killed, {in_mid_write} with a journal open: the database is "
+        f"intact and all {len(written):,} acknowledged writes are there"
+    )
+
+
+def mixed_work(env, number):
+    """Any error ends the run. Returns the last value it gave each shared record, and timings."""
+    registry, chance, me = Registry(env), random.Random(number), Caller(session_id=f"own-{number}")
+    register(registry, me)
+    given, writes, reads, end = {}, [], 0, time.monotonic() + SECONDS
+    while (start := time.monotonic()) < end:
+        match chance.choice(["discover", "discover", "annotate", "annotate", "hook", "configure"]):
+            case "discover":
+                discovery.discover(Presence(registry), Standpoint(registry, me), discovery.Query())
+                reads += 1
+                continue
+            case "annotate":
+                shared = Annotation(extensions={f"o{number}": len(writes)})
+                annotate(registry, Caller(session_id="shared"), shared)
+                given["annotate"] = len(writes)
+            case "hook":
+                kind = chance.choice(["prompt", "turn_end"])
+                event = Event(kind=kind, session_id="shared", agent_id=str(number))
+                lifecycle.apply(registry, "claude", event)
+            case "configure":
+                edit = Edit(extra_config={f"o{number}": len(writes)})
+                configure(Standpoint(registry, me), edit, scope="user")
+                given["configure"] = len(writes)
+        writes.append(time.monotonic() - start)
+    return given, writes, reads
+
+
+def contend(home):
+    home.run("register", "shared")
+    with FORK.Pool(PROCESSES) as pool:
+        results = pool.starmap(mixed_work, [(home.env, n) for n in range(PROCESSES)], chunksize=1)
+    with closing(Registry(home.env)) as registry:
+        extensions, (layer,) = (
+            registry.lookup("shared").extensions,
+            registry.store.heads(Audience()),
+        )
+    for number, (given, _, _) in enumerate(results):
+        assert extensions[f"o{number}"].data == given["annotate"], "an annotation was lost"
+        assert layer.extra_config[f"o{number}"] == given["configure"], "a change was lost"
+    writes = sorted(seconds for _, each, _ in results for seconds in each)
+    print(
+        f"{PROCESSES} processes for {SECONDS} s: {len(writes):,} writes and "
+        f"{sum(reads for _, _, reads in results):,} listings, no error and no lost update; a write "
+        f"took {writes[len(writes) // 2] * 1000:.0f} ms at the median, {writes[-1]:.2f} s at worst"
+    )
+
+
+if __name__ == "__main__":
+    for run in (kill_writers, contend):
+        with tempfile.TemporaryDirectory() as scratch:
+            run(Home(scratch))

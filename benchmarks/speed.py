@@ -1,0 +1,162 @@
+"""The installed package against its baselines and targets. Linux only: `make benchmark`."""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import AsyncExitStack, ExitStack
+from pathlib import Path
+
+import anyio
+import psutil
+from mcp import Client, StdioServerParameters
+
+from benchmarks import rig
+from identity.texts import document
+from mcp_server.warm_up import opening
+from tests.support.home import REPOSITORY
+from tests.support.wire import raw_server, tool_call
+
+RIVAL = "hcom==0.7.31"
+EMPTY = Path(__file__).with_name("empty_server.py")
+SCENES = {"small": (20, 20), "large": (100_000, 20), "crowded": (1000, 1000)}  # stored, live
+MEMORY_CALLS, IDLE_SECONDS = 100_000, 95
+
+missed = []
+
+
+def report(work, figure, ratio, target):
+    verdict = "" if ratio <= target else "MISSED"
+    missed.extend([work] if verdict else [])
+    print(f"{work:<44}{figure:>14}{ratio:>8.2f}  (at most {target:g}) {verdict}", flush=True)
+
+
+def compare(timings, baseline, targets, unit):
+    print(f"\n{unit}: baseline {timings[baseline]:.2f} ms")
+    for work, target in targets.items():
+        small, large, crowded = (timings[scene, work] for scene in SCENES)
+        report(work, f"{large:.2f} ms", large / timings[baseline], target)
+        report("  against 20 stored", f"{small:.2f} ms", large / small, 1.5)
+        print(f"{'  with 1,000 live':<44}{crowded:>11.2f} ms")
+
+
+def commands(homes, bin):
+    works = {"python": rig.command(homes["small"], [bin / "python", "-c", "pass"])}
+    for scene, home in homes.items():
+        works |= {(scene, name): work for name, work in rig.our_commands(home, bin).items()}
+    targets = {name: 3 for scene, name in list(works)[1:] if scene == "large"}
+    compare(rig.medians(works, 61), "python", targets, "Whole commands, over `python -c pass`")
+
+
+def start_up(homes, bin):
+    def until_listed(home, command):
+        start = time.perf_counter()
+        with raw_server(home, command=command) as server:
+            handshake, initialized, listing = opening("2025-11-25")[:3]
+            server.ask(handshake)
+            server.send(initialized)
+            assert server.ask(listing)["result"]["tools"]
+            return (time.perf_counter() - start) * 1000
+
+    servers = {"empty": (homes["small"], [bin / "python", EMPTY])}
+    servers |= {
+        (scene, "warm start"): (home, [bin / "agent-id-mcp"]) for scene, home in homes.items()
+    }
+    for home in homes.values():
+        rig.command(home, [bin / "agent-id-mcp", "--warm"])()
+    rounds = [{name: until_listed(*how) for name, how in servers.items()} for _ in range(15)]
+    timings = {name: statistics.median(each[name] for each in rounds) for name in servers}
+    compare(timings, "empty", {"warm start": 0.15}, "Spawn to tools/list, over an empty server")
+
+
+async def calls(homes, bin):
+    async with AsyncExitStack() as stack:
+
+        async def connect(home, command, *args):
+            server = StdioServerParameters(
+                command=str(command), args=list(args), env=home.env, cwd=home.project
+            )
+            return await stack.enter_async_context(Client(server))
+
+        works = {"noop": (await connect(homes["small"], bin / "python", str(EMPTY)), "noop")}
+        for scene, home in homes.items():
+            client = await connect(home, bin / "agent-id-mcp")
+            assert (await client.call_tool("whoami", {})).structured_content["registered"]
+            assert len((await client.call_tool("discover", {})).structured_content["agents"]) == 20
+            works |= {(scene, f"{tool} call"): (client, tool) for tool in ("whoami", "discover")}
+        timings = {name: [] for name in works}
+        for _ in range(25):
+            for name, (client, tool) in works.items():
+                for _ in range(20):
+                    start = time.perf_counter()
+                    assert not (await client.call_tool(tool, {})).is_error
+                    timings[name].append((time.perf_counter() - start) * 1000)
+    middle = {name: statistics.median(each) for name, each in timings.items()}
+    compare(middle, "noop", {"whoami call": 2, "discover call": 3}, "Tool calls, over its no-op")
+
+
+def footprint(home, bin):
+    def megabytes_after(server, tools, count):
+        for number in range(count):
+            assert not server.ask(tool_call(tools[number % len(tools)]))["result"].get("isError")
+        return psutil.Process(server.process.pid).memory_info().rss / 1e6
+
+    with raw_server(home, command=[bin / "python", EMPTY]) as server:
+        server.open()
+        empty = megabytes_after(server, ["noop"], 1000)
+    print(f"\nMemory, over the empty server: baseline {empty:.1f} MB")
+    with raw_server(home, command=[bin / "agent-id-mcp"]) as server:
+        tools = server.open()["tools/list"]["result"]["tools"]
+        early = megabytes_after(server, ["whoami", "discover"], 1000)
+        late = megabytes_after(server, ["whoami", "discover"], MEMORY_CALLS)
+        report("after 1,000 calls", f"{early:.1f} MB", early / empty, 1.15)
+        report(f"  after {MEMORY_CALLS:,} more", f"{late:.1f} MB", late / early, 1.02)
+        before = processor_seconds(server.process.pid)
+        time.sleep(IDLE_SECONDS)
+        used = processor_seconds(server.process.pid) - before
+    print()
+    report("Idle, in percent of a core", f"{used * 1000:.0f} ms", 100 * used / IDLE_SECONDS, 0.1)
+    read = [{key: tool[key] for key in ("name", "description", "inputSchema")} for tool in tools]
+    size = len(json.dumps([read, document("instructions")], separators=(",", ":")))
+    report("Catalogue, over 5,000 bytes", f"{size:,} bytes", size / 5000, 1)
+
+
+def processor_seconds(pid):
+    """From the scheduler, since the usual counters tick too coarsely for an idle process."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
+def main(parts):
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        bin = rig.install(Path(scratch, "installed"), RIVAL)
+        homes = {
+            scene: stack.enter_context(
+                rig.populated(Path(scratch, scene), bin, stored=stored, live=live)
+            )
+            for scene, (stored, live) in SCENES.items()
+        }
+        isolated = [
+            REPOSITORY / "tests/lab/isolate.sh",
+            sys.executable,
+            "-m",
+            "benchmarks.rival",
+            bin,
+        ]
+        every = {
+            "commands": lambda: commands(homes, bin),
+            "start": lambda: start_up(homes, bin),
+            "calls": lambda: anyio.run(calls, homes, bin),
+            "footprint": lambda: footprint(homes["large"], bin),
+            "rival": lambda: subprocess.run(isolated, check=True),
+        }
+        print("Medians, with 100,000 stored and 20 live agents unless a row says otherwise.")
+        for part in parts or every:
+            every[part]()
+    sys.exit(f"missed: {', '.join(missed)}" if missed else 0)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

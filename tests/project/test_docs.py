@@ -1,0 +1,69 @@
+"""The manual is current: its reference is generated, its links lead somewhere, its examples run."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from identity.cli import parser
+from scripts import reference, release
+from tests.support import claude as cc
+from tests.support.home import REPOSITORY
+
+PAGES = [REPOSITORY / "README.md", REPOSITORY / "AGENTS.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+# These never end, ask a question, or are run by the tests of their own feature.
+NOT_RUN = re.compile(r"agent-id (watch|setup|doctor|demo)\b")
+
+
+def run_script(home, lines):
+    script = "\n".join(line for line in lines if "agent-id " in line and not NOT_RUN.search(line))
+    options = {"env": home.env, "cwd": home.project, "stdin": subprocess.DEVNULL}
+    done = subprocess.run(["sh", "-ec", script], capture_output=True, text=True, **options)
+    assert script and done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(("path", "text"), reference.pages().items(), ids=["commands", "tools"])
+def test_the_reference_is_current(path, text):
+    assert path.read_text(encoding="utf-8") == text, "run `make docs`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / target if target else page
+        headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
+        anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+        assert not anchor or anchor in anchors, (target, anchor)
+
+
+def test_the_readme_lists_every_page():
+    readme = (REPOSITORY / "README.md").read_text("utf-8")
+    assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize("name", ["presence", "profiles", "rust-agent-id", "settings"])
+def test_a_pages_examples_run(home, name):
+    text = (REPOSITORY / f"docs/{name}.md").read_text("utf-8")
+    for settings in re.findall(r"```toml\n(.*?)```", text, re.DOTALL):
+        home.settings(settings)
+    run_script(home, "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).splitlines())
+
+
+def test_the_examples_in_help_run(home):
+    home.run("import", REPOSITORY / "tests/fixtures/rust")
+    (home.project / "instructions.md").write_text("Be kind.")
+    (home.project / "event.json").write_text(json.dumps(cc.event(cc.START, "A")))
+    first = ("register", "export")
+    for name in (*first, *(name for name in parser.COMMANDS if name not in first)):
+        if not NOT_RUN.search(f"agent-id {name}"):
+            run_script(home, parser.command_parser(name).epilog.splitlines())
+
+
+def test_a_release_needs_a_clean_tree_and_its_tag(home):
+    home.repository(home.project)
+    assert "git tag v1.2.3" in release.obstacle(home.project, "1.2.3")
+    home.git("tag", "v1.2.3")
+    assert release.obstacle(home.project, "1.2.3") is None
+    (home.project / "stray").touch()
+    assert "not clean" in release.obstacle(home.project, "1.2.3")
