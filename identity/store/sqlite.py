@@ -142,17 +142,16 @@ class SqliteDatabase:
 
     def _execute(self, sql: str, parameters: Sequence[object], patience: float) -> list[Any]:
         assert self._connection
-        deadline = time.monotonic() + patience
+        start = time.monotonic()
         while True:
             try:
                 return self._connection.execute(sql, parameters).fetchall()
             except sqlite3.DatabaseError as error:
                 if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
                     raise
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() >= deadline:
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() >= start + patience:
                     raise self._unavailable(error) from None
-            # SQLite's own back-off grows, so under load the longest waiter starves.
-            time.sleep(0.0005 + os.urandom(1)[0] / 255 * 0.01)
+            time.sleep(_pause(sql, time.monotonic() - start))
 
     def _unavailable(self, error: Exception) -> Unavailable:
         remedy = _READ_ONLY if isinstance(error, OSError) else _REMEDIES.get(_code(error), _DAMAGED)
@@ -182,6 +181,14 @@ class FileWatcher:
         except OSError:
             return None
         return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _pause(sql: str, waited: float) -> float:
+    """SQLite's own back-off grows, which starves the longest waiter. This one shrinks."""
+    if sql == "COMMIT":  # It waits only for readers to finish, and everyone else waits for it.
+        return 0.0005
+    longest = 0.004 if waited < 0.02 else max(0.06 - waited / 8, 0.004)
+    return longest * (1 + os.urandom(1)[0]) / 256
 
 
 def _code(error: Exception) -> int:
