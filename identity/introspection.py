@@ -25,7 +25,7 @@ def whoami(presence: Presence, standpoint: Standpoint) -> Json:
             "registered": agent is not None,
             "label": label,
             "source": standpoint.caller.source,
-            "next_step": None if agent else next_step(),
+            "next_step": None if agent else next_step(standpoint.caller),
             "identity": agent and views.agent_view(presence, agent),
             "warnings": [warning for warning in warnings if warning],
             "waited_on_by": [waiter.name for waiter in waiters],
@@ -35,8 +35,9 @@ def whoami(presence: Presence, standpoint: Standpoint) -> Json:
     )
 
 
-def next_step() -> str:
-    return _text("register")
+def next_step(caller: Caller) -> str:
+    """For one with no record. Under a daemon it may well have one, and only not be known here."""
+    return _text("ask-the-tool" if caller.shared and not caller.session_id else "register")
 
 
 def prime(registry: Registry, find_caller: Callable[[], Caller], *, prelude: bool = False) -> str:
@@ -45,7 +46,7 @@ def prime(registry: Registry, find_caller: Callable[[], Caller], *, prelude: boo
         standpoint = Standpoint(registry, find_caller())
         lines = briefing.introduction(Presence(registry, ask_herdr=False), standpoint)
         profile = briefing.profile_passages(profiles.current(registry, standpoint.audience))
-        personal = ["\n".join(lines) or next_step(), *filter(None, profile)]
+        personal = ["\n".join(lines) or next_step(standpoint.caller), *filter(None, profile)]
     except AgentIdError as error:
         personal = [_text("unavailable", fault=error)]
     reference = [] if prelude else [document("commands")]

@@ -22,16 +22,20 @@ _COMPLETIONS = 100
 
 def _registration(request: Request) -> Json:
     agent = request.standpoint().agent
-    return {"registered": True, **views.permanent_view(agent)} if agent else _unregistered()
+    return {"registered": True, **views.permanent_view(agent)} if agent else _unregistered(request)
 
 
 def _annotations(request: Request) -> Json:
     agent = request.standpoint().agent
-    return views.annotations_view(Presence(request.registry), agent) if agent else _unregistered()
+    return (
+        views.annotations_view(Presence(request.registry), agent)
+        if agent
+        else _unregistered(request)
+    )
 
 
-def _unregistered() -> Json:
-    return {"registered": False, "next_step": introspection.next_step()}
+def _unregistered(request: Request) -> Json:
+    return {"registered": False, "next_step": introspection.next_step(request.caller())}
 
 
 _READERS: dict[str, Callable[[Request], Json | str]] = {

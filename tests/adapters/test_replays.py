@@ -43,7 +43,8 @@ def test_terminals_on_codexs_daemon_do_not_stop_each_other(home, harness):
     assert states(home) == {"one": "idle", "two": "idle"}
     for thread in ("one", "two"):
         assert daemon.call("whoami", {"threadId": thread})["identity"]["session_id"] == thread
-    assert daemon.read("whoami")["registered"] is False
+    nobody = daemon.read("whoami")
+    assert nobody["registered"] is False and "whoami tool" in nobody["next_step"]
 
 
 def test_gemini_hears_its_new_name_once_at_the_prompt_after_clear(home, harness):

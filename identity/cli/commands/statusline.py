@@ -134,7 +134,9 @@ def _payload(data: bytes) -> Json:
 def _print_wrapped(command: str, data: bytes) -> None:
     import subprocess
 
-    theirs = subprocess.run(command, shell=True, input=data, stdout=subprocess.PIPE).stdout
+    # On Windows too, Claude Code runs status lines in a POSIX shell: Git Bash.
+    shell = "bash" if sys.platform == "win32" else "/bin/sh"
+    theirs = subprocess.run([shell, "-c", command], input=data, stdout=subprocess.PIPE).stdout
     if theirs.strip():
         sys.stdout.buffer.write(theirs.rstrip(b"\r\n") + b"\n")
         sys.stdout.buffer.flush()
