@@ -41,15 +41,19 @@ class Host(Frozen):
     """The harness process above this one."""
 
     process: Process | None = None
-    shared: bool = False
+    argv: tuple[str, ...] = ()
+
+    def is_daemon(self, harness: str | None) -> bool:
+        """`harness` is what a hook or client says it is, should its command line not tell."""
+        argv = list(self.argv) or [""]
+        return programs.is_daemon(programs.running(argv) or programs.named(harness), argv)
 
 
-def find_host(registry: Registry, harness: str | None = None) -> Host:
+def find_host(registry: Registry) -> Host:
     """The nearest ancestor that is not a shell or launcher."""
     for ancestor in registry.processes.ancestors():
         if not programs.is_launcher(ancestor.argv):
-            program = programs.running(ancestor.argv) or programs.named(harness)
-            return Host(process=ancestor.process, shared=programs.is_daemon(program, ancestor.argv))
+            return Host(process=ancestor.process, argv=tuple(ancestor.argv))
     return Host()
 
 
@@ -159,7 +163,7 @@ class Connection:
         caller = Caller(
             harness=program.name if program else _client_label(client),
             holder=host.process or registry.processes.me,
-            shared=host.shared,
+            shared=host.is_daemon(client),
         )
         if thread := text_at(meta, "threadId"):
             parent = text_at(meta, "x-codex-turn-metadata", "parent_thread_id")
@@ -168,7 +172,7 @@ class Connection:
         if host.process and (binding := registry.bindings.get(host.process)):
             caller = replace(caller, harness=binding.harness)
             return _identified(caller, binding.session_id, "binding")
-        if not host.shared and (session_id := self._from_environment(program)):
+        if not caller.shared and (session_id := self._from_environment(program)):
             return _identified(caller, session_id, "environment")
         if self._minted:
             # Nobody can be this identity once the connection closes, so it ends with the server.

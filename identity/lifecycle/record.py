@@ -56,7 +56,7 @@ def _previous_family(registry: Registry, sender: Sender) -> str | None:
 
 def _settled(registry: Registry, sender: Sender, agent: Agent, cwd: str | None) -> Agent:
     """With what holds for as long as it stays in this process."""
-    event, shared = sender.event, sender.host.shared
+    event, shared = sender.event, sender.shared
     role, seat = role_and_seat(session_env(registry, shared=shared), git.resolve(cwd))
     afresh = event.kind == "start" and not agent.parent
     if event.role:

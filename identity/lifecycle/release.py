@@ -11,7 +11,7 @@ def end(presence: Presence, sender: Sender, agent: Agent) -> None:
     if agent.ended:
         return
     _release(presence, sender, agent)
-    if sender.host.shared:  # The daemon lives on, so nothing else would stop its subagents.
+    if sender.shared:  # The daemon lives on, so nothing else would stop its subagents.
         for child in _held(presence, sender):
             if child.parent == agent.session_id:
                 _release(presence, sender, child)

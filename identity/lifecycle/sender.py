@@ -12,11 +12,12 @@ from identity.store.bindings import Binding
 class Sender:
     def __init__(self, registry: Registry, harness: str, event: Event) -> None:
         self.harness, self.event = harness, event
-        self.host = find_host(registry, harness)
+        self.host = find_host(registry)
+        self.shared = self.host.is_daemon(harness)
         self.parent_id = event.session_id if event.agent_id else event.parent_id
         self.agent_key = event.agent_id and f"{harness}:{event.agent_id}"
         self._registry = registry
-        self._binder = None if self.host.shared else self.host.process
+        self._binder = None if self.shared else self.host.process
         self._earlier = registry.bindings.get(self._binder) if self._binder else None
         self.binding = self._earlier
 
@@ -25,7 +26,7 @@ class Sender:
             session_id=session_id,
             harness=self.harness,
             holder=self.host.process,
-            shared=self.host.shared,
+            shared=self.shared,
             parent_id=self.parent_id,
         )
 
