@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
 
 from identity.harnesses import SERVER
 from identity.harnesses.common import directory, own_tool, session_of, with_caller
 from identity.model.errors import Refused
 from identity.model.events import Event, Kind, Outcome
 from identity.model.rules import AUTO_SUMMARY_LIMIT
-from identity.model.text import Json, one_line, parse_json, text_at, without_empty
+from identity.model.text import Json, compact_json, one_line, parse_json, text_at, without_empty
 from identity.settings import Environment, home, variable
 
 TYPE_CHECKING = False
@@ -87,6 +85,8 @@ def _tool_input(payload: Json, outcome: Outcome) -> Json | None:
 
 
 def _shell_input(given: Json, outcome: Outcome) -> Json | None:
+    import re
+
     # Only for agent-id: any other program would pass the id on to agents that it starts.
     if not re.search(_RUNS_AGENT_ID, text_at(given, "command") or ""):
         return None
@@ -104,7 +104,7 @@ def _device_input(given: Json, outcome: Outcome) -> Json | None:
     except Refused:  # A request for help, or a mistake that OMP will explain.
         return None
     arguments = with_caller(tool, typed, outcome) if isinstance(typed, dict) else None
-    return arguments and given | {"content": json.dumps(arguments, ensure_ascii=False)}
+    return arguments and given | {"content": compact_json(arguments)}
 
 
 def wiring(env: Environment, install: Install) -> Wiring:

@@ -1,6 +1,5 @@
 """Moments as nanoseconds since the epoch, which keeps the Rust agent-id's timestamps exact."""
 
-import re
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -31,6 +30,8 @@ def stamp(moment: int) -> str:
 
 def parse_moment(text: object, what: str) -> int:
     """Read an RFC 3339 timestamp, or a bare date as midnight UTC."""
+    import re
+
     remedy = "write it as 2026-08-01 or 2026-08-01T10:00:00Z"
     match = re.fullmatch(_TIMESTAMP, text.strip().upper()) if isinstance(text, str) else None
     if not match:

@@ -24,11 +24,14 @@ def read_bytes(path: str, limit: int = MEBIBYTE) -> bytes:
         os.close(descriptor)
 
 
+def encoding_of(start: bytes) -> str:
+    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
+
+
 def decode(data: bytes, what: str) -> str:
     """UTF-8, or UTF-16 with its mark, as text with Unix line ends and no mark."""
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if utf16 else "utf-8")
+        text = data.decode(encoding_of(data))
     except UnicodeDecodeError as error:
         raise Refused(f"{what} is not UTF-8 at byte {error.start}; save it as UTF-8") from None
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

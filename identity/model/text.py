@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-
+from identity.model import lean_json
 from identity.model.errors import Refused
 
 TYPE_CHECKING = False
@@ -56,11 +55,8 @@ def is_unicode(text: str) -> bool:
 
 
 def parse_json(text: str | bytes, what: str) -> Any:
-    def refuse_constant(name: str) -> None:
-        raise ValueError(f"{name} is not a JSON number")
-
     try:
-        return json.loads(text, parse_constant=refuse_constant)
+        return lean_json.loads(text)
     except RecursionError:
         raise Refused(f"{what} is nested too deeply; flatten it") from None
     except ValueError as error:
@@ -68,7 +64,7 @@ def parse_json(text: str | bytes, what: str) -> Any:
 
 
 def compact_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    return lean_json.dumps(value, escape=False)
 
 
 def safe_json(value: object) -> str:
@@ -78,6 +74,8 @@ def safe_json(value: object) -> str:
 
 def pretty_json(value: object) -> str:
     """The same, indented."""
+    import json
+
     return _escape_controls(json.dumps(value, ensure_ascii=False, indent=2))
 
 

@@ -3,10 +3,10 @@
 The file is internal to Claude Code, so anything unexpected reads as nothing published.
 """
 
-import json
 import os
 from collections.abc import Mapping
 
+from identity.model import lean_json
 from identity.model.clock import LATEST
 from identity.model.files import read_bytes
 from identity.model.frozen import Frozen
@@ -29,7 +29,7 @@ def status_dir(harness: str | None, env: Mapping[str, str], home: str) -> str | 
 
 def published(directory: str, pid: int) -> Published:
     try:
-        record = json.loads(read_bytes(os.path.join(directory, f"{pid}.json"), 1 << 16))
+        record = lean_json.loads(read_bytes(os.path.join(directory, f"{pid}.json"), 1 << 16))
         milliseconds = record.get("statusUpdatedAt")
     except (OSError, ValueError, AttributeError, RecursionError):
         return Published()

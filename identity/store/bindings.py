@@ -4,11 +4,11 @@ One small file a process, apart from the registry: a switch of conversation must
 while the database is locked or out of reach, or the new one would be taken for the old.
 """
 
-import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
 
+from identity.model import lean_json
 from identity.model.errors import Unavailable
 from identity.model.files import read_bytes, reason, write_private
 from identity.model.frozen import Frozen, replace
@@ -57,7 +57,7 @@ class Bindings:
 
 def _read(path: str) -> tuple[Process, Binding] | None:
     try:
-        document = json.loads(read_bytes(path))
+        document = lean_json.loads(read_bytes(path))
         return Process(**document["process"]), Binding(**document["binding"])
     except (OSError, ValueError, KeyError, TypeError):
         return None

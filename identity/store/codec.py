@@ -1,7 +1,6 @@
 """Records as JSON documents. Fields at their defaults are left out, so new ones can be added."""
 
-import json
-
+from identity.model import lean_json
 from identity.model.frozen import Frozen, fields_set
 from identity.model.records import Agent, Extension, Process, Signal, Summary
 from identity.model.revisions import Audience, Edit, Revision
@@ -9,7 +8,7 @@ from identity.model.text import Json
 
 
 def encode(record: Frozen | Json) -> str:
-    return json.dumps(record, default=fields_set, separators=(",", ":"))
+    return lean_json.dumps(record, default=fields_set)
 
 
 def agent_from(document: Json) -> Agent:

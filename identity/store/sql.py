@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from identity.model import lean_json
 from identity.model.records import Agent, Process, is_path
 from identity.model.revisions import Audience, Revision
 from identity.model.rules import PATH_LIMIT
@@ -89,7 +89,9 @@ class SqlStore:
 
     def _agents(self, where: str, parameters: Sequence[object]) -> list[Agent]:
         rows = self._query(f"SELECT record, seen_at FROM agents WHERE {where}", parameters)
-        return [codec.agent_from(json.loads(record) | {"seen_at": seen}) for record, seen in rows]
+        return [
+            codec.agent_from(lean_json.loads(record) | {"seen_at": seen}) for record, seen in rows
+        ]
 
     def save(self, agent: Agent, before: Agent | None) -> None:
         columns = _columns(agent)
@@ -164,7 +166,7 @@ class SqlStore:
         rows = self._query(
             f"SELECT record FROM revisions WHERE {where} ORDER BY number", parameters
         )
-        return [codec.revision_from(json.loads(record)) for (record,) in rows]
+        return [codec.revision_from(lean_json.loads(record)) for (record,) in rows]
 
     def _insert(self, table: str, columns: dict[str, object]) -> None:
         names, marks = ", ".join(columns), ", ".join("?" * len(columns))

@@ -5,13 +5,14 @@ import subprocess
 import tomllib
 import unicodedata
 from contextlib import suppress
+from unittest import mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from identity import summaries
-from identity.model import clock, files, rules
+from identity.model import clock, files, lean_json, rules
 from identity.model.errors import Refused
 from identity.model.text import one_line, pretty_json
 from identity.profiles import merge_patch
@@ -58,6 +59,26 @@ def test_a_rule_gives_a_clean_value_that_it_accepts_again(rule, text):
             assert rule(clean) == clean
         except Refused as error:
             pytest.fail(str(error))
+
+
+def outcome(function, *args, **options):
+    try:
+        return function(*args, **options)
+    except ValueError as error:
+        return type(error)
+
+
+@pytest.mark.parametrize("accelerated", [True, False])
+@given(value=JSON, escape=st.booleans(), noise=spliced(" ", "\n", ",", "]", "\ufeff", '"'))
+def test_lean_json_agrees_with_the_standard_library(accelerated, value, escape, noise):
+    missing = {} if accelerated else {"_accelerator": None, "_scan": None}
+    with mock.patch.dict(vars(lean_json), missing):
+        options = {"ensure_ascii": escape, "separators": (",", ":"), "allow_nan": False}
+        text = outcome(json.dumps, value, **options)
+        assert outcome(lean_json.dumps, value, escape=escape) == text
+        if text is not ValueError:
+            for document in (text, text + noise, noise + text, text[:-1], text.encode("utf-16")):
+                assert outcome(lean_json.loads, document) == outcome(json.loads, document)
 
 
 @given(JSON)

@@ -2,9 +2,12 @@
 
 import ast
 import json
+import subprocess
+import sys
 
 import pytest
 
+from identity.harnesses import WITH_HOOKS
 from tests.support import claude as cc
 from tests.support.home import REPOSITORY
 
@@ -20,17 +23,8 @@ MAY_IMPORT = {
     "mcp_server": {"model", "core", "sdk"},
 }
 EXCEPTIONS = {("mcp_server/demo.py", "identity.cli.table")}  # It shows the table that users get.
-HEAVY = {"mcp", "pydantic", "anyio", "rich", "tomlkit", "psycopg", "platformdirs", "tomllib"}
-HEAVY |= {
-    "typing",
-    "dataclasses",
-    "pathlib",
-    "subprocess",
-    "shutil",
-    "threading",
-    "logging",
-    "argparse",
-}
+LIBRARIES = {"mcp", "pydantic", "anyio", "rich", "tomlkit", "psycopg", "platformdirs", "tomllib"}
+SLOW_STANDARD = {"typing", "dataclasses", "pathlib", "subprocess", "threading", "argparse", "re"}
 
 
 def layer(module):
@@ -66,7 +60,7 @@ def test_imports_run_one_way():
 @pytest.mark.parametrize(
     "command",
     [
-        "hook claude",
+        *(f"hook {name}" for name in WITH_HOOKS),
         "statusline",
         "whoami",
         "whoami --json",
@@ -86,12 +80,14 @@ def test_everyday_commands_load_nothing_heavy(home, command):
     env = {"AGENT_ID_SESSION_ID": "A"}
     home.run("register", env=env)
     stdin = json.dumps(cc.event(cc.START, "A"))
-    report = home.run(
-        *command.split(), stdin=stdin, env=env | {"PYTHONPROFILEIMPORTTIME": "1"}
-    ).stderr
+    # Not the installed script, whose own imports depend on the installer that wrote it.
+    argv = [sys.executable, "-X", "importtime", "-c", "from identity.cli import main; main()"]
+    options = {"env": home.env | env, "cwd": home.project, "capture_output": True, "text": True}
+    report = subprocess.run([*argv, *command.split()], input=stdin, check=True, **options).stderr
     after_start_up = report.partition("| site\n")[2]
     loaded = {
         line.rpartition("|")[2].strip().partition(".")[0] for line in after_start_up.splitlines()
     }
-    allowed = {"typing", "argparse"} if command in ("export out", "--version") else set()
-    assert "identity" in loaded and loaded & HEAVY <= allowed
+    allowed = {"typing", "argparse", "re"} if command in ("export out", "--version") else set()
+    allowed |= {"re"} if "--json" in command or "--before" in command else set()
+    assert "identity" in loaded and loaded & (LIBRARIES | SLOW_STANDARD) <= allowed

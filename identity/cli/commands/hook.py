@@ -4,13 +4,13 @@
 any problem for `agent-id doctor` to report.
 """
 
-import json
 import os
 
 from identity import harnesses, journal, lifecycle
 from identity.cli.deadline import PATIENCE, Deadline
 from identity.cli.output import read_stdin
 from identity.cli.quick import Arguments, Options
+from identity.model import lean_json
 from identity.model.errors import AgentIdError, Refused
 from identity.model.events import Outcome
 from identity.model.files import MEBIBYTE, decode
@@ -70,7 +70,7 @@ class _Hook:
 
     def _conclude(self, problem: str | None) -> None:
         if self._reply is not None:
-            print(json.dumps(self._reply))
+            print(lean_json.dumps(self._reply))
         if problem:
             journal.note_problem(self._registry.root, f"hook {self._name}", problem)
 

@@ -4,7 +4,6 @@ It reads the harness's JSON on standard input, and prints nothing for a session
 with no identity.
 """
 
-import json
 import os
 import sys
 from contextlib import suppress
@@ -14,6 +13,7 @@ from identity.caller import Caller, command_caller
 from identity.cli.deadline import PATIENCE, Deadline
 from identity.cli.output import read_stdin
 from identity.cli.quick import Arguments, Options
+from identity.model import lean_json
 from identity.model.errors import AgentIdError, Refused
 from identity.model.files import MEBIBYTE, decode
 from identity.model.frozen import replace
@@ -76,7 +76,9 @@ def _lines(registry: Registry, payload: Json, args: Arguments) -> list[str]:
     keys = (text_at(task, "id") for task in (tasks if isinstance(tasks, list) else ()))
     rows = ((key, _row(registry, caller, key)) for key in keys if key and is_unicode(key))
     return [
-        json.dumps({"id": key, "content": _painted(row, args.color)}) for key, row in rows if row
+        lean_json.dumps({"id": key, "content": _painted(row, args.color)})
+        for key, row in rows
+        if row
     ]
 
 
