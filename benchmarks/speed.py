@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from contextlib import AsyncExitStack, ExitStack
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -17,6 +18,7 @@ from benchmarks import rig
 from identity.texts import document
 from mcp_server.warm_up import opening
 from tests.support.home import REPOSITORY
+from tests.support.stand_in import StandIn
 from tests.support.wire import raw_server, tool_call
 
 RIVAL = "hcom==0.7.31"
@@ -97,6 +99,27 @@ async def calls(homes, bin):
     compare(middle, "noop", {"whoami call": 2, "discover call": 3}, "Tool calls, over its no-op")
 
 
+def notifications(home, bin):
+    """From the moment a write has been acknowledged, or a harness killed, to the notice of it."""
+    delays = {"write": [], "death": []}
+    subscribe = {"method": "resources/subscribe", "params": {"uri": "agent-id://discover"}}
+    with raw_server(home, command=[bin / "agent-id-mcp"]) as server:
+        server.open()
+        server.ask({"jsonrpc": "2.0", "id": 1, **subscribe})
+        for number in range(20):
+            claude = StandIn(home)
+            event = {"hook_event_name": "Stop", "session_id": f"brief-{number}", "cwd": claude.cwd}
+            for kind, act in (("write", partial(claude.hook, event)), ("death", claude.kill)):
+                time.sleep(number / 20)  # to meet the server's timers at every phase
+                act()
+                start = time.perf_counter()
+                assert server.receive()["method"] == "notifications/resources/updated"
+                delays[kind].append(time.perf_counter() - start)
+    print("\nThe slowest of 20 notices to a subscriber, in seconds")
+    for kind, target in (("write", 0.5), ("death", 2)):
+        report(f"after a {kind}", "", max(delays[kind]), target)
+
+
 def footprint(home, bin):
     def megabytes_after(server, tools, count):
         for number in range(count):
@@ -149,6 +172,7 @@ def main(parts):
             "commands": lambda: commands(homes, bin),
             "start": lambda: start_up(homes, bin),
             "calls": lambda: anyio.run(calls, homes, bin),
+            "notices": lambda: notifications(homes["large"], bin),
             "footprint": lambda: footprint(homes["large"], bin),
             "rival": lambda: subprocess.run(isolated, check=True),
         }

@@ -4,6 +4,7 @@
 `details.jsonl` and `profiles.jsonl`, one stored record a line.
 """
 
+import io
 import os
 import types
 import typing
@@ -12,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from identity.model import rules
 from identity.model.clock import LATEST
 from identity.model.errors import Refused
-from identity.model.files import MEBIBYTE, read_text, write_private
+from identity.model.files import MEBIBYTE, encoding_of, read_text, reason, write_private
 from identity.model.frozen import Frozen
 from identity.model.records import Agent
 from identity.model.revisions import SCOPES, STATUSES, Revision
@@ -22,7 +23,6 @@ from identity.store.rust_record import from_record, to_record
 
 _FORMAT = 1
 _RECORD_BYTES = 16 * MEBIBYTE
-_LIST_BYTES = 512 * MEBIBYTE
 
 _Record = typing.TypeVar("_Record", bound=Frozen)
 
@@ -87,7 +87,7 @@ class Exchange:
 
     def _read_lines(self, name: str, decode: Callable[[Json], _Record]) -> Iterator[_Record]:
         path = self._path(name)
-        for number, line in enumerate((read_text(path, _LIST_BYTES) or "").split("\n"), 1):
+        for number, line in enumerate(_lines(path), 1):
             try:
                 if line.strip():
                     yield _decoded(parse_json(line, "it"), decode)
@@ -96,6 +96,22 @@ class Exchange:
 
     def _path(self, name: str) -> str:
         return os.path.join(self._directory, *name.split("/"))
+
+
+def _lines(path: str) -> Iterator[str]:
+    """One at a time, since a history has no limit on its length."""
+    try:
+        with open(path, "rb") as file:
+            encoding = encoding_of(file.peek(2))
+            with io.TextIOWrapper(file, encoding) as text:
+                while line := text.readline(_RECORD_BYTES + 1):
+                    if len(line) > _RECORD_BYTES:
+                        raise Refused(f"{path} has a line past the limit of 16 MiB; export again")
+                    yield line.lstrip("\ufeff")
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    except (OSError, UnicodeError) as error:
+        raise Refused(f"cannot read {path}: {reason(error)}; export again") from None
 
 
 def _read_record(path: str) -> Agent:

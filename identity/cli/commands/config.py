@@ -6,12 +6,13 @@ else the user's.
 """
 
 import os
+import sys
 from collections.abc import Callable
 
 from identity import configuring, profiles, review
 from identity.caller import command_caller
 from identity.cli import profile_text
-from identity.cli.output import print_json, read_stdin
+from identity.cli.output import print_json
 from identity.cli.quick import Arguments, Options
 from identity.introspection import configured
 from identity.model import rules
@@ -180,10 +181,17 @@ def _in_scope(revisions: list[Revision], args: Arguments) -> list[Revision]:
 
 
 def _read(path: str) -> str:
-    text = decode(read_stdin(MEBIBYTE), "standard input") if path == "-" else read_text(path)
+    text = _read_standard_input() if path == "-" else read_text(path)
     if text is None:
         raise Refused(f"there is no file {path}; check the path")
     return text.strip("\n")
+
+
+def _read_standard_input() -> str:
+    data = sys.stdin.buffer.read(MEBIBYTE + 1)
+    if len(data) > MEBIBYTE:
+        raise Refused(f"the text is far past the limit of {rules.PROMPT_LIMIT:,} characters")
+    return decode(data, "standard input")
 
 
 def _patch(text: str | None) -> Json | None:
