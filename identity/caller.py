@@ -32,6 +32,8 @@ class Caller(Frozen):
     """The process whose life it shares."""
     shared: bool = False
     """That process serves several terminals, and its per-session variables are not ours."""
+    by_proxy: bool = False
+    """Somebody else speaks for it, so this process and its variables are not its own."""
     parent_id: str | None = None
     directory: str | None = None
     """Where it is, if it knows better than its record."""
@@ -43,15 +45,20 @@ class Host(Frozen):
     process: Process | None = None
     argv: tuple[str, ...] = ()
 
+    @property
+    def program(self) -> programs.Program | None:
+        return programs.running(list(self.argv)) if self.argv else None
+
     def is_daemon(self, harness: str | None) -> bool:
         """`harness` is what a hook or client says it is, should its command line not tell."""
-        argv = list(self.argv) or [""]
-        return programs.is_daemon(programs.running(argv) or programs.named(harness), argv)
+        return programs.is_daemon(self.program or programs.named(harness), list(self.argv))
 
 
 def find_host(registry: Registry) -> Host:
     """The nearest ancestor that is not a shell or launcher."""
     for ancestor in registry.processes.ancestors():
+        if programs.is_interactive_shell(ancestor.argv):  # Typed by hand: a terminal is no harness.
+            break
         if not programs.is_launcher(ancestor.argv):
             return Host(process=ancestor.process, argv=tuple(ancestor.argv))
     return Host()
@@ -87,10 +94,23 @@ def command_caller(registry: Registry, argument: str | None = None) -> Caller:
 
 def _was_inherited(registry: Registry, value: str, found: Caller, binding: Binding | None) -> bool:
     """Whether the harness merely passed our variable on, from whatever started it."""
-    if found.session_id is None or found.session_id == value:
+    if found.harness is None or found.session_id == value:
         return False
-    noted = binding or registry.store.get(found.session_id)
-    return noted.inherited == value if noted else found.shared
+    if binding:
+        return binding.inherited == value
+    record = registry.store.get(found.session_id) if found.session_id else None
+    if record and record.observed:
+        return record.inherited == value
+    # No hook has noted what the harness inherited. A sandbox cannot probe, so doubt counts.
+    others = _other_holders(registry, value, found.holder)
+    return found.shared or any(alive is not False for alive in others)
+
+
+def _other_holders(registry: Registry, session_id: str, own: Process | None) -> list[bool | None]:
+    """Whether each process that holds the session is alive, unless `own` is among them."""
+    agent = registry.store.get(rules.session_id(session_id))
+    holders = agent.processes if agent else ()
+    return [] if own in holders else [registry.processes.alive(holder) for holder in holders]
 
 
 def _innermost_harness(registry: Registry) -> tuple[Caller, Binding | None]:
@@ -105,8 +125,8 @@ def _innermost_harness(registry: Registry) -> tuple[Caller, Binding | None]:
             return _identified(caller, session_id, "environment"), binding
         if binding:
             return _identified(caller, binding.session_id, "binding"), binding
-        if not program.session_variable:  # Whatever variables are set belong to one further out.
-            return Caller(is_agent=False), None
+        if variable(registry.env, program.marker):  # Other variables belong to one further out.
+            return caller, None
         break
     # A sandbox hides the ancestry, and then one harness's variable is all there is to go by.
     claims = {
@@ -145,7 +165,10 @@ class Connection:
                 f"session_id means you, and your harness says you are {found.session_id}. Leave "
                 "it out; to read another agent, call lookup"
             )
-        return replace(found, session_id=session_id, source="argument", vouched=False)
+        holder = self.host.process or found.holder
+        return replace(
+            found, session_id=session_id, source="argument", vouched=False, holder=holder
+        )
 
     def registrant(self, client: str | None, meta: Json, argument: str | None) -> Caller:
         """Whom `register` names: the caller, a worker it is about to start, or a new identity."""
@@ -155,7 +178,7 @@ class Connection:
             return self._unprompted(client, meta)
         if argument is None or found.session_id in (None, argument.strip()):
             return self.caller(client, meta, argument)
-        return Caller(session_id=rules.session_id(argument), source="argument", shared=True)
+        return Caller(session_id=rules.session_id(argument), source="argument", by_proxy=True)
 
     def _unprompted(self, client: str | None, meta: Json) -> Caller:
         registry, host = self._registry, self.host
@@ -182,11 +205,9 @@ class Connection:
 
     def _from_environment(self, program: programs.Program | None) -> str | None:
         registry, own = self._registry, self.host.process
-        if ours := variable(registry.env, SESSION_VARIABLE):
-            agent = registry.store.get(rules.session_id(ours))
-            holders = agent.holders if agent else ()
-            if own in holders or not any(map(registry.processes.alive, holders)):
-                return ours
+        ours = variable(registry.env, SESSION_VARIABLE)
+        if ours and not any(_other_holders(registry, ours, own)):
+            return ours
         directory = status_dir(program and program.name, registry.env, registry.home)
         if own and directory and (session_id := published(directory, own.pid).session_id):
             return session_id

@@ -7,7 +7,7 @@ from identity.model import rules
 from identity.model.errors import Refused
 from identity.model.frozen import fields_set, replace
 from identity.model.revisions import SCOPES, Audience, Edit, Revision
-from identity.model.text import Json, compact_json
+from identity.model.text import Json, compact_json, same_json
 from identity.presence import Presence
 from identity.settings import config_path
 from identity.standpoint import Standpoint
@@ -48,7 +48,7 @@ def configure(
                 f"then try again with that revision: {compact_json(content(head))}"
             )
         prompt, extra_config = edited(head, edit)
-        if content(head) == {"system_prompt": prompt, "extra_config": extra_config}:
+        if same_json(content(head), {"system_prompt": prompt, "extra_config": extra_config}):
             return head
         revision = Revision(
             number=registry.store.last_revision() + 1,

@@ -82,7 +82,7 @@ def sharing_checkout(presence: Presence, standpoint: Standpoint, limit: int) -> 
         if {agent.session_id, agent.parent} & {team, me.session_id}:
             return False
         # A name that was only reserved, with no process and no signal, is not at work.
-        return presence.registry.is_local(agent) and bool(agent.holders or agent.said)
+        return presence.registry.is_local(agent) and bool(agent.processes or agent.said)
 
     return newest(presence, Selection(checkout=checkout), limit, wanted=is_rival)
 

@@ -7,7 +7,7 @@ from identity.caller import Caller, session_env, working_directory
 from identity.model import rules
 from identity.model.errors import Refused
 from identity.model.frozen import replace
-from identity.model.records import Agent, Process
+from identity.model.records import UNSEEN, Agent, Process
 from identity.presence import LEASE, Presence
 from identity.registry import Registry
 from identity.sources import git
@@ -40,6 +40,7 @@ def register(
             agent = moved(registry, agent, cwd) if cwd else agent
         else:
             agent = newcomer(presence, caller, family=family, realm=realm, cwd=cwd)
+            agent = replace(agent, holders=(UNSEEN,)) if caller.by_proxy else agent
         return save(presence, agent, before)
 
 
@@ -82,7 +83,9 @@ def newcomer(
         is_taken=lambda slug: bool(store.find("slug", slug)),
     )
     here = cwd or working_directory()
-    role, seat = role_and_seat(session_env(registry, shared=caller.shared), git.resolve(here))
+    role, seat = role_and_seat(
+        session_env(registry, shared=caller.shared or caller.by_proxy), git.resolve(here)
+    )
     agent = Agent(
         session_id=caller.session_id,
         first_name=first_name,
@@ -109,10 +112,11 @@ def revived(presence: Presence, agent: Agent, holder: Process | None) -> Agent:
     replaced = holder and holder not in agent.holders and presence.unheard_for(agent, LEASE)
     if presence.stopped(agent) or replaced:
         agent = signals.restart(agent, presence.now)
-    holders = tuple(each for each in agent.holders if presence.alive(each) is not False)
-    return replace(
-        agent, holders=holders if not holder or holder in holders else (*holders, holder)
-    )
+    holders = tuple(each for each in agent.processes if presence.alive(each) is not False)
+    if holder and holder not in holders:
+        holders = (*holders, holder)
+    # A script may write for a harness that has died, and that must not list it for ever.
+    return replace(agent, holders=holders or ((UNSEEN,) if agent.harness else ()))
 
 
 def moved(registry: Registry, agent: Agent, cwd: str | None) -> Agent:

@@ -100,6 +100,8 @@ class Registry:
 
     def is_local(self, agent: Agent) -> bool:
         """Whether the agent's paths mean here what they mean to it."""
+        if any(holder.domain == self.processes.me.domain for holder in agent.holders):
+            return True  # whatever the host is called by now
         return agent.site == self.store.site and agent.machine == hostname()
 
     def find(self, identifier: str) -> Agent | None:

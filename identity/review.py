@@ -6,6 +6,7 @@ from identity.model.errors import Refused
 from identity.model.frozen import replace
 from identity.model.records import is_path
 from identity.model.revisions import Audience, Edit, Revision
+from identity.model.text import same_json
 from identity.registry import Registry
 from identity.standpoint import Standpoint
 
@@ -119,4 +120,4 @@ def _collides(standpoint: Standpoint, proposal: Revision, head: Revision | None)
     base = standpoint.registry.store.revision(proposal.base)
     then, now = (layer.extra_config if layer else {} for layer in (base, head))
     patch = (proposal.edit and proposal.edit.extra_config) or {}
-    return any(then.get(key) != now.get(key) for key in patch)
+    return any(not same_json(then.get(key), now.get(key)) for key in patch)

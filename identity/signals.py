@@ -45,7 +45,7 @@ def restart(agent: Agent, now: int) -> Agent:
     """A stopped agent, back without the signals of its earlier life."""
     if agent.observed and agent.harness:
         agent = _with_state(replace(agent, observed=None), agent.harness, None, now)
-    return say(replace(agent, ended=None, holders=(), in_turn=False), None, now)
+    return say(replace(agent, ended=None, holders=(), in_turn=False, briefed=False), None, now)
 
 
 def signal_in(extension: Extension | None) -> Signal | None:

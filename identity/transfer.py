@@ -71,7 +71,9 @@ def import_from(standpoint: Standpoint, directory: str) -> Transfer:
     while records:
         with store.writing():
             for record in next_batch(records):
-                agent = _joined(record, details.get(record.session_id))
+                agent = _joined(
+                    record, details.get(record.session_id), store.get(record.session_id)
+                )
                 taken += _take(store, agent, source.problems)
     with store.writing():
         added = _take_revisions(store, revisions)
@@ -106,15 +108,26 @@ def _from_rust(record: Agent) -> Agent:
     return replace(record, said=said, ended=ended, seen_at=record.updated_at)
 
 
-def _joined(record: Agent, details: Agent | None) -> Agent:
-    """The details, unless the Rust agent-id or a person has changed the record since."""
-    if details is None or (details.slug, details.updated_at) != (record.slug, record.updated_at):
+def _joined(record: Agent, details: Agent | None, stored: Agent | None) -> Agent:
+    """The record's fields, over what else is known of the agent."""
+    known = [each for each in (stored, details) if each and each.slug == record.slug]
+    if not known:
         return _from_rust(record)
-    same_summary = (details.summary and details.summary.text) == (
-        record.summary and record.summary.text
-    )
+    base = max(known, key=lambda each: each.updated_at)
+    texts = [each.summary and each.summary.text for each in (base, record)]
+    summary = base.summary if texts[0] == texts[1] else record.summary
+    if base.updated_at == record.updated_at:  # Nothing but a person's edit can differ.
+        return replace(base, summary=summary, cwd=record.cwd)
+    rust = _from_rust(record)
     return replace(
-        details, summary=details.summary if same_summary else record.summary, cwd=record.cwd
+        base,
+        summary=summary,
+        cwd=rust.cwd,
+        extensions=rust.extensions,
+        said=rust.said,
+        ended=rust.ended or (base.ended if rust.said == base.said else None),
+        holders=() if rust.ended else base.holders,
+        updated_at=rust.updated_at,
     )
 
 

@@ -93,5 +93,5 @@ class Subscriptions:
 def _reading(request: Request, uri: str) -> str:
     try:
         return resources.read(request, uri).text
-    except AgentIdError as error:
+    except Exception as error:  # The subscriber's own read will show it; this task must go on.
         return type(error).__name__

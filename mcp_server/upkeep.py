@@ -1,5 +1,6 @@
 """What a server does unasked: it renews its sessions' leases, and leaves with its harness."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import anyio
@@ -27,11 +28,16 @@ async def renew_leases(core: Core) -> None:
 
 async def leave_with_harness(core: Core, shutdown: Shutdown) -> None:
     """The end of input may never come: another process can hold the pipe open."""
-    while True:
+
+    def probe() -> Callable[[], bool] | None:
         with suppress(AgentIdError):
-            harness = core.connection.host.process
-            if harness and core.registry.processes.alive(harness) is False:
-                shutdown.now()
-        if shutdown.orphaned():
+            processes, harness = core.registry.processes, core.connection.host.process
+            return lambda: harness is not None and processes.alive(harness) is False
+        return None
+
+    has_died: Callable[[], bool] | None = None
+    while True:
+        has_died = has_died or await core.run(probe)  # Asking it later needs no turn at the core.
+        if shutdown.orphaned() or (has_died and has_died()):
             shutdown.now()
         await anyio.sleep(_ORPHAN_CHECK_SECONDS)

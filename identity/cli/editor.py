@@ -38,7 +38,7 @@ def editing(text: str, registry: Registry) -> Iterator[str]:
 
 def _run(editor: str, path: str) -> None:
     try:
-        words = [editor] if os.path.isfile(editor) else shlex.split(editor, posix=os.name != "nt")
+        words = [editor] if os.path.isfile(editor) else shlex.split(editor.replace(os.sep, "/"))
         status = subprocess.run([*words, path]).returncode
     except (OSError, ValueError) as error:
         raise Refused(f"cannot run the editor {editor}: {reason(error)}; set EDITOR") from None

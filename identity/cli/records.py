@@ -8,6 +8,7 @@ from identity.model.errors import Refused
 from identity.model.records import Agent
 from identity.presence import Presence
 from identity.registry import Registry
+from identity.standpoint import Standpoint
 from identity.views import record_view
 
 
@@ -29,6 +30,14 @@ def identified_caller(registry: Registry, argument: str | None = None) -> Caller
     if caller.session_id is None:
         raise Refused(NO_SESSION)
     return caller
+
+
+def own_record(registry: Registry) -> Agent:
+    """By session id alone: as an alias, the same word may be somebody else's."""
+    caller = identified_caller(registry)
+    if agent := Standpoint(registry, caller).agent:
+        return agent
+    raise Refused(f"no identity found for session {caller.session_id}; run `agent-id register`")
 
 
 def print_agent(registry: Registry, agent: Agent, as_json: bool) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from identity.caller import SESSION_VARIABLE
 from identity.harnesses import SERVER
 from identity.harnesses.common import directory, own_tool, session_of, with_caller
 from identity.model.errors import Refused
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from identity.setup.wiring import Wiring
 
 _TOOL_PREFIX = f"mcp__{SERVER.replace('-', '_')}_"
-_SESSION_VARIABLE = "AGENT_ID_SESSION_ID"
 # The program's name with a word after it, as opposed to a folder or file of that name.
 _RUNS_AGENT_ID = r"""(?:^|[\s;&|(`/"'])agent-id["']?[ \t]+[a-z-]"""
 
@@ -91,9 +91,9 @@ def _shell_input(given: Json, outcome: Outcome) -> Json | None:
     if not re.search(_RUNS_AGENT_ID, text_at(given, "command") or ""):
         return None
     env = given.get("env") or {}
-    if not isinstance(env, dict) or _SESSION_VARIABLE in env:
+    if not isinstance(env, dict) or SESSION_VARIABLE in env:
         return None
-    return given | {"env": env | {_SESSION_VARIABLE: outcome.session_id}}
+    return given | {"env": env | {SESSION_VARIABLE: outcome.session_id}}
 
 
 def _device_input(given: Json, outcome: Outcome) -> Json | None:

@@ -1,12 +1,9 @@
 """What a harness's events do to the registry. Events may repeat, go missing or come late."""
 
-from contextlib import suppress
-
 from identity import enrolment
 from identity.lifecycle import record, release
 from identity.lifecycle.sender import Sender
 from identity.model import rules
-from identity.model.errors import Unavailable
 from identity.model.events import Event, Outcome
 from identity.model.frozen import replace
 from identity.model.records import Agent
@@ -21,9 +18,12 @@ def apply(registry: Registry, harness: str, event: Event) -> Outcome:
     sender, presence = Sender(registry, harness, event), Presence(registry, ask_herdr=False)
     if sender.has_exited():
         return Outcome(session_id=event.subject_id)
-    sender.bind()  # First, since the database may not answer.
+    if not sender.in_doubt:
+        sender.bind()  # First, since the database may not answer.
     with registry.store.writing():
         before = _subject(registry, sender)
+        if sender.in_doubt and not before:
+            sender.bind()
         if before and before.parent and not sender.parent_id:
             sender.unbind()
         if before and event.kind == "end":
@@ -37,9 +37,16 @@ def apply(registry: Registry, harness: str, event: Event) -> Outcome:
     owed = event.takes_context and not agent.briefed
     return Outcome(
         session_id=agent.session_id,
-        context=_brief(presence, sender, agent) if owed else None,
+        context=_context(presence, sender, agent) if owed else None,
         wants_summary=event.kind == "turn_end" and record.takes_model_summary(registry, agent),
     )
+
+
+def note_briefed(registry: Registry, session_id: str) -> None:
+    """Once the start context is sure to be delivered. Until then, each prompt brings it again."""
+    with registry.store.writing():
+        if agent := registry.store.get(session_id):
+            registry.store.save(replace(agent, briefed=True), agent)
 
 
 def _subject(registry: Registry, sender: Sender) -> Agent | None:
@@ -47,15 +54,7 @@ def _subject(registry: Registry, sender: Sender) -> Agent | None:
     return known[0] if known else registry.store.get(sender.event.subject_id)
 
 
-def _brief(presence: Presence, sender: Sender, agent: Agent) -> str:
-    """The start context. It counts as given only once it exists, or the next prompt brings it."""
+def _context(presence: Presence, sender: Sender, agent: Agent) -> str:
     from identity.briefing import start_context
 
-    store = presence.registry.store
-    context = start_context(
-        presence, Standpoint(presence.registry, sender.caller(agent.session_id))
-    )
-    with suppress(Unavailable), store.writing():
-        if current := store.get(agent.session_id):
-            store.save(replace(current, briefed=True), current)
-    return context
+    return start_context(presence, Standpoint(presence.registry, sender.caller(agent.session_id)))

@@ -45,7 +45,14 @@ def advanced(presence: Presence, sender: Sender, before: Agent | None) -> Agent:
 
 def takes_model_summary(registry: Registry, agent: Agent) -> bool:
     has_own = agent.summary and not agent.summary.automatic
-    return not has_own and registry.settings.auto_summary == "model"
+    return not has_own and _auto_summary(registry) == "model"
+
+
+def _auto_summary(registry: Registry) -> str:
+    try:
+        return registry.settings.auto_summary
+    except Refused:  # `doctor` reports it; it must not cost the event.
+        return "off"
 
 
 def _previous_family(registry: Registry, sender: Sender) -> str | None:
@@ -83,7 +90,7 @@ def _automatic_summary(registry: Registry, agent: Agent, event: Event) -> str | 
         from identity.summaries import shortened
 
         return shortened(event.summary)
-    if event.prompt and not agent.summary and registry.settings.auto_summary == "prompt":
+    if event.prompt and not agent.summary and _auto_summary(registry) == "prompt":
         from identity.summaries import from_prompt
 
         return from_prompt(event.prompt)

@@ -37,7 +37,7 @@ def _held(presence: Presence, sender: Sender) -> list[Agent]:
 
 
 def _release(presence: Presence, sender: Sender, before: Agent) -> None:
-    rest = (holder for holder in before.holders if holder != sender.host.process)
+    rest = (holder for holder in before.processes if holder != sender.host.process)
     agent = replace(before, holders=tuple(h for h in rest if presence.alive(h) is not False))
     if not agent.holders:
         agent = signals.observe(agent, "stopped", presence.now, overrule=True)

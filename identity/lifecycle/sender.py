@@ -39,6 +39,12 @@ class Sender:
             return False
         return not self._registry.processes.exists(event.harness_pid)
 
+    @property
+    def in_doubt(self) -> bool:
+        """A late event from under a process that shows no sign of being its harness."""
+        unknown = not self._earlier and not self.shared and not self.host.program
+        return self.event.kind == "tool_done" and unknown
+
     def bind(self) -> None:
         event, earlier, registry = self.event, self._earlier, self._registry
         session_id = self.parent_id or event.session_id
@@ -64,6 +70,8 @@ class Sender:
         """A tool's end that was overtaken by its conversation's must not bring that back."""
         if self.event.kind != "tool_done":
             return False
+        if self.in_doubt:
+            return True
         bound = self._earlier and self._earlier.session_id
         ran_here = agent.parent or not self._binder or bound == agent.session_id
         return self._just_left(agent.session_id) or bool(ran_here and presence.stopped(agent))

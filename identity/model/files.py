@@ -2,6 +2,8 @@
 
 import codecs
 import os
+import time
+from contextlib import suppress
 
 from identity.model.errors import Refused
 
@@ -69,9 +71,17 @@ def write_private(path: str, text: str, *, overwrite: bool = True) -> None:
             if not overwrite:  # Written once and for all, so it must survive a power cut.
                 file.flush()
                 os.fsync(file.fileno())
-        (os.replace if overwrite else os.link)(draft, path)
+        (_replace if overwrite else os.link)(draft, path)
     except FileExistsError:
         pass
     finally:
         if os.path.exists(draft):
             os.unlink(draft)
+
+
+def _replace(draft: str, path: str) -> None:
+    for _ in range(20):  # Windows refuses while a reader has the file open.
+        with suppress(PermissionError):
+            return os.replace(draft, path)
+        time.sleep(0.005)
+    return os.replace(draft, path)

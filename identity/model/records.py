@@ -25,6 +25,14 @@ class Process(Frozen):
     def key(self) -> str:
         return f"{self.domain}_{self.pid}_{self.started}"
 
+    def __eq__(self, other: object) -> bool:
+        # Not by `machine`, which changes with the host's name while the process runs on.
+        return isinstance(other, Process) and self.key == other.key
+
+
+UNSEEN = Process(machine="", boot="", namespace="", pid=0, started=0)
+"""Holds a session that should have a process but has shown none, so that its lease runs out."""
+
 
 class Signal(Frozen):
     """A state, since when it has held, and who said so."""
@@ -101,6 +109,11 @@ class Agent(Frozen):
     """The `AGENT_ID_SESSION_ID` that its harness inherited and so passes on."""
     shared: bool = False
     """Its harness process serves several terminals, with the first one's variables."""
+
+    @property
+    def processes(self) -> tuple[Process, ...]:
+        """The holders that are real."""
+        return tuple(holder for holder in self.holders if holder.pid)
 
     @property
     def name(self) -> str:

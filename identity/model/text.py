@@ -83,6 +83,11 @@ def _escape_controls(text: str) -> str:
     return text if text.isascii() and "\x7f" not in text else text.translate(_ESCAPE_CONTROLS)
 
 
+def same_json(one: object, other: object) -> bool:
+    """Unlike `==`, which takes true for 1."""
+    return compact_json(one) == compact_json(other)
+
+
 def without_empty(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
 

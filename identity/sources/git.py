@@ -7,6 +7,8 @@ from identity.model.files import MEBIBYTE, read_bytes
 from identity.model.frozen import Frozen
 from identity.model.text import is_unicode, one_line
 
+_CLONES_FOLLOWED = 4
+
 
 class Place(Frozen):
     directory: str | None = None
@@ -29,9 +31,7 @@ def locate(directory: str | None, launch_dir: str | None, home: str) -> Place:
         found = _repository(launch_dir) if launch_dir != directory else None
     if found:
         checkout, git_dir = found
-        shared = _pointer(os.path.join(git_dir, "commondir"), git_dir) or git_dir
-        names = (_origin(shared, checkout), shared, checkout)
-        projects = tuple(name for name in names if name)
+        projects = _names(checkout, git_dir, _CLONES_FOLLOWED)
         return Place(directory=directory, projects=projects, checkout=checkout, git_dir=git_dir)
     if not launch_dir or launch_dir in (resolve(home), os.path.dirname(launch_dir)):
         return Place(directory=directory)
@@ -96,16 +96,19 @@ def _pointer(file: str, base: str) -> str | None:
     return resolve(os.path.join(base, target)) if target else None
 
 
-def _origin(git_dir: str, checkout: str) -> str | None:
-    url = _origin_url(_read(os.path.join(git_dir, "config")))
+def _names(checkout: str, git_dir: str, clones: int) -> tuple[str, ...]:
+    shared = _pointer(os.path.join(git_dir, "commondir"), git_dir) or git_dir
+    url = _origin_url(_read(os.path.join(shared, "config")))
     if not url:
-        return None
+        return shared, checkout
     if remote := normalise_remote(url):
-        return remote
-    # A clone of a local checkout belongs to that checkout's project.
-    source = os.path.join(checkout, url.removeprefix("file://"))
-    dot_git = os.path.join(source, ".git")
-    return resolve(dot_git if os.path.isdir(dot_git) else source)
+        return remote, shared, checkout
+    # A clone of a local checkout belongs to that checkout's project, whatever that is called.
+    source = resolve(os.path.join(checkout, url.removeprefix("file://").removesuffix("/.git")))
+    found = _repository(source)
+    if found and found[0] == source and clones:
+        return *_names(*found, clones - 1), shared, checkout
+    return (source, shared, checkout) if source else (shared, checkout)
 
 
 def _origin_url(config: str) -> str | None:

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
+from itertools import pairwise
 
 from identity.model.frozen import Frozen
 
@@ -12,6 +13,8 @@ class Program(Frozen):
     """Both the harness's name here and its command."""
     client: str
     """Its MCP `clientInfo.name`."""
+    marker: str
+    """A variable that it sets for its shell commands."""
     installed_under: tuple[str, ...] = ()
     """Parts of the path it runs from, when that does not end in its command."""
     session_variable: str | None = None
@@ -23,18 +26,35 @@ PROGRAMS = (
     Program(
         name="claude",
         client="claude-code",
+        marker="CLAUDECODE",
         installed_under=("/@anthropic-ai/claude-code", "/claude/versions/"),
         session_variable="CLAUDE_CODE_SESSION_ID",
     ),
     Program(
         name="codex",
         client="codex-mcp-client",
+        marker="CODEX_THREAD_ID",
         session_variable="CODEX_THREAD_ID",
         daemon_commands=("app-server", "mcp-server"),
     ),
-    Program(name="gemini", client="gemini-cli-mcp-client", installed_under=("/gemini-cli/",)),
-    Program(name="opencode", client="opencode", daemon_commands=("serve", "web", "acp")),
-    Program(name="omp", client="omp-coding-agent", installed_under=("/pi-coding-agent/",)),
+    Program(
+        name="gemini",
+        client="gemini-cli-mcp-client",
+        marker="GEMINI_CLI",
+        installed_under=("/gemini-cli/",),
+    ),
+    Program(
+        name="opencode",
+        client="opencode",
+        marker="OPENCODE",
+        daemon_commands=("serve", "web", "acp"),
+    ),
+    Program(
+        name="omp",
+        client="omp-coding-agent",
+        marker="OMPCODE",
+        installed_under=("/pi-coding-agent/",),
+    ),
 )
 
 _SHELLS = ("sh", "ash", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish", "nu", "busybox")
@@ -43,6 +63,12 @@ _WRAPPERS = ("env", "nice", "nohup", "setsid", "stdbuf", "sudo", "timeout", "dir
 _LAUNCHERS = frozenset((*_SHELLS, *_WINDOWS, *_WRAPPERS, "uv", "uvx", "pipx"))
 _INTERPRETERS = ("node", "bun", "deno")
 _ONE_SHOT_COMMANDS = ("exec", "run")
+_TAKING_A_WORD = ("-p", "--profile", "-m", "--model", "-C", "--cd", "--agent", "--prompt")
+
+
+def is_interactive_shell(argv: list[str]) -> bool:
+    """A shell with neither a command nor a script."""
+    return _command(argv[0]) in _SHELLS and all(word.startswith("-") for word in argv[1:])
 
 
 def is_launcher(argv: list[str]) -> bool:
@@ -65,7 +91,8 @@ def running(argv: list[str]) -> Program | None:
 def is_daemon(program: Program | None, argv: list[str]) -> bool:
     """Whether the first subcommand says so; a later word may be the user's prompt."""
     commands = program.daemon_commands if program else ()
-    return next((word for word in argv if word in commands + _ONE_SHOT_COMMANDS), "") in commands
+    words = (word for before, word in pairwise(argv) if before not in _TAKING_A_WORD)
+    return next((word for word in words if word in commands + _ONE_SHOT_COMMANDS), "") in commands
 
 
 def named(name: str | None) -> Program | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from identity.model import lean_json
+from identity.model.errors import Unavailable
 from identity.model.records import Agent, Process, is_path
 from identity.model.revisions import Audience, Revision
 from identity.model.rules import PATH_LIMIT
@@ -41,7 +42,9 @@ class SqlStore:
             yield
 
     def check(self) -> str:
-        return self._database.check()
+        location = self._database.check()
+        self.select(Selection())
+        return location
 
     def get(self, session_id: str) -> Agent | None:
         return next(iter(self._agents("session_id = ?", [session_id])), None)
@@ -89,9 +92,18 @@ class SqlStore:
 
     def _agents(self, where: str, parameters: Sequence[object]) -> list[Agent]:
         rows = self._query(f"SELECT record, seen_at FROM agents WHERE {where}", parameters)
-        return [
-            codec.agent_from(lean_json.loads(record) | {"seen_at": seen}) for record, seen in rows
-        ]
+        with self._decoding():
+            return [codec.agent_from(lean_json.loads(row) | {"seen_at": at}) for row, at in rows]
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, TypeError, KeyError) as error:
+            raise Unavailable(
+                f"the registry {self._database.location} holds a damaged record ({error}); "
+                "restore it from a backup"
+            ) from None
 
     def save(self, agent: Agent, before: Agent | None) -> None:
         columns = _columns(agent)
@@ -166,7 +178,8 @@ class SqlStore:
         rows = self._query(
             f"SELECT record FROM revisions WHERE {where} ORDER BY number", parameters
         )
-        return [codec.revision_from(lean_json.loads(record)) for (record,) in rows]
+        with self._decoding():
+            return [codec.revision_from(lean_json.loads(record)) for (record,) in rows]
 
     def _insert(self, table: str, columns: dict[str, object]) -> None:
         names, marks = ", ".join(columns), ", ".join("?" * len(columns))

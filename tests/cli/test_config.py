@@ -148,3 +148,9 @@ def test_a_bad_change_names_its_cause_and_changes_nothing(home, arguments, cause
     home.run("config", "set", "Base.", "--extra-config", f'{{"a": "{"x" * 9000}"}}')
     assert cause in home.error("config", "set", *arguments)
     assert len(home.json("config", "history")) == 1
+
+
+def test_true_is_a_change_from_one(home):
+    for value in ("1", "true"):
+        home.run("config", "set", "--extra-config", f'{{"a": {value}}}')
+    assert home.json("config", "show")["extra_config"]["a"] is True

@@ -134,3 +134,16 @@ def test_bad_settings_are_named(home, text, cause):
     home.settings(text)
     error = home.error("whoami", "--json")
     assert cause in error and "config.toml" in error
+
+
+def test_a_damaged_record_is_named_and_a_subscribed_server_lives_on(home):
+    home.run("register", "s")
+    subscribe = {"method": "resources/subscribe", "params": {"uri": "agent-id://discover"}}
+    with raw_server(home) as server:
+        server.open()
+        server.ask({"jsonrpc": "2.0", "id": 1, **subscribe})
+        rows(home, "UPDATE agents SET record = substr(record, 1, 20)")
+        assert server.receive()["method"] == "notifications/resources/updated"
+        assert "damaged record" in server.call("discover")["content"][0]["text"]
+    assert "damaged record" in home.error("discover")
+    assert "damaged record" in home.run("doctor", check=False).stdout

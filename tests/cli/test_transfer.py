@@ -122,3 +122,16 @@ def test_damaged_details_are_named_and_the_record_still_arrives(home, tmp_path, 
     other = Home(tmp_path / "other")
     assert "details.jsonl, line 1" in other.error("import", tmp_path / "out")
     assert other.out("lookup", "s") == name
+
+
+def test_a_record_that_the_rust_cli_changed_keeps_what_that_knows_nothing_of(home, harness):
+    cc.start(claude := harness(), "s")
+    claude.call("annotate", alias="lead")
+    home.run("export", "out")
+    path, at = home.project / "out/by-session/s.json", "2200-01-01T00:00:00Z"
+    changes = {"updated_at": at, "summary": {"text": "From Rust", "updated_at": at}}
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+    home.run("import", "out")
+    assert home.json("lookup", "lead")["summary"]["text"] == "From Rust"
+    claude.kill()
+    assert cc.running(home) == set()

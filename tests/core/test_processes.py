@@ -56,6 +56,8 @@ def test_identity_and_liveness_work_through_psutil_alone(home, harness):
         ("bun.exe /lib/@oh-my-pi/pi-coding-agent/dist/cli.js", "omp", False),
         ("/bin/codex -c x=1 app-server --managed-daemon", "codex", True),
         ("codex exec app-server", "codex", False),
+        ("codex --profile run app-server", "codex", True),
+        ("opencode --agent web", "opencode", False),
         ("vim claude", None, False),
     ],
 )

@@ -18,7 +18,7 @@ MAY_IMPORT = {
     "store": {"model"},
     "core": _BASE,
     "harnesses": {*_BASE, "core", "setup"},
-    "setup": {*_BASE, "core", "harnesses"},
+    "setup": {*_BASE, "core"},
     "cli": {*_BASE, "core", "harnesses", "setup"},
     "mcp_server": {"model", "core", "sdk"},
 }

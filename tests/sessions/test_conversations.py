@@ -2,12 +2,14 @@
 
 import json
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
 
 from tests.support import claude as cc
 from tests.support import limits
+from tests.support.home import payload
 
 
 def names_on_every_surface(claude, session):
@@ -207,3 +209,46 @@ def test_a_late_tool_event_does_not_undo_a_clear(home, harness):
     cc.clear(claude, "A", "B")
     claude.hook(cc.event("PostToolBatch", "A"))
     assert claude.shell("agent-id whoami") == home.out("lookup", "B") and cc.running(home) == {"B"}
+
+
+def test_a_late_event_that_outlives_its_harness_binds_no_bystander(home, harness):
+    codex, bystander = harness("codex"), harness("codex")
+    for name in ("SessionStart.startup", "SessionEnd.other"):
+        codex.hook(payload(f"codex/hook.{name}", session_id="A"))
+    codex.kill()
+    bystander.hook(payload("codex/hook.PostToolUse.spawn_agent", session_id="A"))
+    assert bystander.shell("agent-id whoami") == "" and cc.running(home) == set()
+
+
+def test_a_hook_typed_by_hand_does_not_bind_the_terminal(home, harness):
+    terminal = harness()
+    (home.project / "event").write_text(json.dumps(cc.event(cc.START, "A")))
+    terminal.run("sh", stdin="agent-id hook claude < event\ntrue\n")
+    assert cc.running(home) == {"A"} and terminal.shell("agent-id whoami") == ""
+
+
+def test_a_nested_harness_without_hooks_ignores_the_variable_it_inherited(home, harness):
+    cc.start(harness(), "outer")
+    name = home.out("register", "inner")
+    env = {"AGENT_ID_SESSION_ID": "outer", "CODEX_THREAD_ID": "inner"}
+    assert harness(prefix=limits.own_pids(), env=env).shell("agent-id whoami") == name
+
+
+def test_a_harness_without_hooks_is_still_not_the_user(home):
+    home.settings('self_edit = "locked"')
+    argv = ["gemini", "-c", "agent-id config set Mine.; exit $?"]
+    options = {"env": home.env | {"GEMINI_CLI": "1"}, "capture_output": True, "text": True}
+    assert "locked" in subprocess.run(argv, executable="/bin/sh", **options).stderr
+
+
+def test_an_unregistered_session_is_not_the_holder_of_that_alias(home):
+    home.run("register", "other")
+    home.run("annotate", "other", "--alias", "reviewer")
+    for command in ("current", "lookup"):
+        assert "no identity found" in home.error(command, env={"AGENT_ID_SESSION_ID": "reviewer"})
+
+
+def test_a_resume_whose_start_was_missed_is_briefed_at_its_prompt(harness):
+    cc.start(first := harness(), "A")
+    first.kill()
+    assert "You are" in cc.context(harness().hook(cc.event(cc.PROMPT, "A")))

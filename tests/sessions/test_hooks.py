@@ -125,3 +125,9 @@ def test_the_directory_follows_the_harness_but_the_agents_own_choice_stands(home
     claude.call("annotate", cwd=str(other))
     claude.hook(cc.event("PostToolBatch", "A", cwd="/home/user/project/sub"))
     assert home.json("lookup", "A")["project"] == f"{other}/.git"
+
+
+def test_a_mistyped_setting_does_not_cost_the_event(home, harness):
+    home.settings('auto_summary = "none"')
+    harness().hook(cc.event(cc.PROMPT, "A"))
+    assert cc.state(home, "A") == "working"

@@ -176,3 +176,40 @@ def test_prune_keeps_an_agent_whose_process_is_alive(home, harness):
     assert [each["session_id"] for each in report["kept"]] == ["alive"]
     assert cc.running(home, "--all") == {"alive"}
     assert "still running" in home.out("prune", "--before", "2200-01-01")
+
+
+def test_a_session_with_no_process_behind_it_is_not_listed_for_ever(home, harness):
+    cc.start(dead := harness(), "dead")
+    dead.call("register", session_id="reserved")
+    dead.kill()
+    home.run("annotate", "dead", "--summary", "From a script")
+    assert cc.running(home) == {"dead", "reserved"}
+    for session in ("dead", "reserved"):
+        age(home, session, 2 * HOUR)
+    assert cc.running(home) == set()
+    cc.start(resumed := harness(), "dead", "resume")
+    resumed.hook(cc.event("SessionEnd.other", "dead"))
+    assert cc.state(home, "dead") == "stopped"
+
+
+def test_a_new_host_name_changes_nothing_for_a_running_session(home, harness):
+    home.repository(home.project)
+    cc.start(claude := harness(), "A")
+    seeding.rewrite(
+        home,
+        "A",
+        lambda agent: {"machine": "old", "holders": (replace(agent.holders[0], machine="old"),)},
+    )
+    home.git("switch", "-c", "topic")
+    assert claude.call("annotate", summary="Still here")["branch"] == "topic"
+    cc.clear(claude, "A", "B")
+    assert cc.running(home) == {"B"}
+
+
+def test_a_local_clone_shares_its_sources_project_and_profile(home):
+    home.repository(home.project, "https://example.com/o/r")
+    home.git("clone", home.project, clone := home.path / "clone")
+    home.run("config", "set", "One.")
+    home.run("config", "set", "--append", "Two.", cwd=clone)
+    assert home.json("config", "show")["system_prompt"] == "One.\nTwo."
+    assert home.json("register", "s", cwd=clone)["project"] == "example.com/o/r"

@@ -3,7 +3,7 @@
 import os
 
 from identity.cli.quick import Arguments, Options
-from identity.cli.records import add_json, identified_caller, print_agent
+from identity.cli.records import add_json, own_record, print_agent
 from identity.registry import Registry
 
 EXAMPLES = "AGENT_ID_SESSION_ID=worker-1 agent-id current --json"
@@ -15,5 +15,5 @@ def add_arguments(parser: Options) -> None:
 
 def run(args: Arguments) -> int:
     registry = Registry(os.environ)
-    agent = registry.lookup(identified_caller(registry).session_id or "")
+    agent = own_record(registry)
     return print_agent(registry, agent, args.json)

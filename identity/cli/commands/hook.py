@@ -17,7 +17,7 @@ from identity.model.files import MEBIBYTE, decode
 from identity.model.text import Json, parse_json
 from identity.registry import Registry
 
-EXAMPLES = "agent-id hook claude < event.json"
+EXAMPLES = "AGENT_ID_HOME=scratch agent-id hook claude < event.json"
 
 _PAYLOAD_BYTES = 32 * MEBIBYTE  # A payload can hold whole tool results.
 
@@ -61,9 +61,10 @@ class _Hook:
         if event := harness.parse(payload, registry.env):
             # Ready before the registry is asked: a subagent's call must never pass as its parent's.
             self._reply = harness.reply(payload, event, Outcome(session_id=event.subject_id))
-            self._reply = harness.reply(
-                payload, event, lifecycle.apply(registry, self._name, event)
-            )
+            outcome = lifecycle.apply(registry, self._name, event)
+            self._reply = harness.reply(payload, event, outcome)
+            if outcome.context:
+                lifecycle.note_briefed(registry, outcome.session_id)
         journal.note_hook_ran(registry.root, self._name)
         if extra := [word for word in self._argv if word != self._name]:
             raise Refused(f"ignored {' '.join(extra)}; run `agent-id setup {self._name}` again")

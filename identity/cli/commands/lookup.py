@@ -3,7 +3,7 @@
 import os
 
 from identity.cli.quick import Arguments, Options
-from identity.cli.records import add_session, identified_caller, print_agent
+from identity.cli.records import add_session, own_record, print_agent
 from identity.registry import Registry
 
 EXAMPLES = """
@@ -19,5 +19,5 @@ def add_arguments(parser: Options) -> None:
 def run(args: Arguments) -> int:
     registry = Registry(os.environ)
     given = (args.session or args.session_id or "").strip()
-    agent = registry.lookup(given or identified_caller(registry).session_id or "")
+    agent = registry.lookup(given) if given else own_record(registry)
     return print_agent(registry, agent, args.json)
