@@ -1,0 +1,37 @@
+"""What each released format stored still opens, whole. Fixtures are never regenerated."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from identity.store.migrations import MIGRATIONS
+from tests.support.home import REPOSITORY
+
+FORMATS = REPOSITORY / "tests/fixtures/formats"
+
+
+def restore_registry(home, fixture):
+    home.root.mkdir(parents=True)
+    with closing(sqlite3.connect(home.root / "registry.db")) as database:
+        database.executescript((fixture / "registry.sql").read_text("utf-8"))
+
+
+def import_export(home, fixture):
+    home.run("import", fixture / "export")
+
+
+@pytest.mark.parametrize("load", [restore_registry, import_export])
+@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
+def test_stored_data_reads_as_it_did_and_can_be_worked_on(home, version, load):
+    load(home, fixture := FORMATS / str(version))
+    expected = json.loads((fixture / "expected.json").read_text("utf-8"))
+    found = home.json("discover", "--all") + home.json("config", "history", "--all")
+    for then, now in zip(expected["agents"] + expected["history"], found, strict=True):
+        assert then.items() <= now.items()
+    assert home.out("lookup", "LEAD") == "Rowan Oak of Darkwood"
+    home.repository(home.project, "git@example.com:o/shop")
+    home.run("config", "approve", "4")
+    prompt = home.json("config", "show", "--role", "qa")["system_prompt"]
+    assert prompt == "Be concise.\n\nRun the tests.\nAnd lint.\n\nDoubt it."
