@@ -5,7 +5,7 @@ import os
 from identity import enrolment, profiles
 from identity.model import rules
 from identity.model.errors import Refused
-from identity.model.frozen import fields_set, replace
+from identity.model.frozen import Frozen, fields_set, replace
 from identity.model.revisions import SCOPES, Audience, Edit, Revision
 from identity.model.text import Json, compact_json, same_json
 from identity.presence import Presence
@@ -19,6 +19,12 @@ class Conflict(Refused):
     """The layer changed after the writer read it."""
 
 
+class Saved(Frozen):
+    revision: Revision | None
+    is_new: bool = True
+    """If not, the edit changed nothing, and this is the revision that says the same, if any."""
+
+
 def configure(
     standpoint: Standpoint,
     edit: Edit,
@@ -27,8 +33,7 @@ def configure(
     scope: str | None = None,
     expected: int | None = None,
     reason: str | None = None,
-) -> Revision | None:
-    """Returns the new revision; or, if the edit changes nothing, the layer's current one."""
+) -> Saved:
     registry, edit = standpoint.registry, _checked(edit)
     reason = rules.line(reason, "reason", rules.REASON_LIMIT) if reason else None
     status = "applied" if authority(standpoint) == "open" else "pending"
@@ -49,7 +54,10 @@ def configure(
             )
         prompt, extra_config = edited(head, edit)
         if same_json(content(head), {"system_prompt": prompt, "extra_config": extra_config}):
-            return head
+            return Saved(revision=head, is_new=False)
+        for proposal in profiles.pending(registry, audience) if status == "pending" else ():
+            if (proposal.scope, proposal.edit) == (scope, edit):
+                return Saved(revision=proposal, is_new=False)
         revision = Revision(
             number=registry.store.last_revision() + 1,
             uid=new_uid(),
@@ -66,7 +74,7 @@ def configure(
             reason=reason,
         )
         registry.store.save_revision(revision)
-        return revision
+        return Saved(revision=revision)
 
 
 def authority(standpoint: Standpoint) -> str:

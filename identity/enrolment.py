@@ -51,6 +51,11 @@ def writer(presence: Presence, caller: Caller) -> tuple[Agent, Agent | None]:
     if before := presence.registry.store.get(caller.session_id):
         return revived(presence, before, caller.holder), before
     if not caller.vouched:
+        if other := presence.registry.find(caller.session_id):
+            raise Refused(
+                f"{caller.session_id} is not a session ID, but another name for {other.name}, "
+                f"whose session ID is {other.session_id}"
+            )
         raise Refused(
             f"no identity registered for session {caller.session_id}; register it first, or "
             "leave the session ID out to act as yourself"

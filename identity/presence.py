@@ -9,7 +9,7 @@ from identity.model.text import Json
 from identity.registry import Registry
 from identity.signals import HOLDING
 from identity.sources import git, herdr
-from identity.sources.published import published
+from identity.sources.published import Published, published
 
 LEASE_RENEWAL = 30 * SECOND
 LEASE = 120 * SECOND
@@ -24,6 +24,7 @@ class Presence:
         self.registry = registry
         self._ask_herdr = ask_herdr and herdr.inside(registry.env)
         self._alive: dict[str, bool | None] = {}
+        self._published: dict[str, list[Published]] = {}
         self._branches: dict[str, str | None] = {}
 
     @cached_property
@@ -47,12 +48,17 @@ class Presence:
             return False
         return self.now - agent.seen_at > span
 
+    def gone(self, agent: Agent) -> bool:
+        return bool(self.stopped(agent)) or self.unheard_for(agent, LISTED_FOR)
+
     def listed(self, agent: Agent) -> bool:
-        return not self.stopped(agent) and not self.unheard_for(agent, LISTED_FOR)
+        return not self.gone(agent) and not self._set_aside(agent)
 
     def state(self, agent: Agent) -> Signal:
         if stopped := self.stopped(agent):
             return stopped
+        if self._set_aside(agent):
+            return Signal(value="stopped", at=agent.updated_at, source="harness")
         if self.unheard_for(agent, LEASE):
             return self._herdr_state(agent) or Signal(
                 value="unknown", at=agent.seen_at + LEASE, source="lease"
@@ -103,15 +109,28 @@ class Presence:
                 return Signal(value=value, at=_since(agent, value), source="herdr")
         return None
 
-    def _published_state(self, agent: Agent) -> Signal | None:
+    def _statuses(self, agent: Agent) -> list[Published]:
+        """What each of its live holders publishes, newest holder first."""
         if not agent.status_dir:
-            return None
-        for holder in reversed(agent.holders):
-            if self.alive(holder):
-                status = published(agent.status_dir, holder.pid)
-                if status.session_id == agent.session_id and status.state:
-                    at = status.since or _since(agent, status.state)
-                    return Signal(value=status.state, at=at, source="harness")
+            return []
+        if agent.session_id not in self._published:
+            live = [holder for holder in reversed(agent.holders) if self.alive(holder)]
+            statuses = [published(agent.status_dir, holder.pid) for holder in live]
+            self._published[agent.session_id] = [
+                each if each.session_id == agent.session_id else Published() for each in statuses
+            ]
+        return self._published[agent.session_id]
+
+    def _set_aside(self, agent: Agent) -> bool:
+        """Its process lives, but nobody is in the conversation. That can change with no event."""
+        statuses = self._statuses(agent)
+        return bool(statuses) and all(each.spare or each.moved_to for each in statuses)
+
+    def _published_state(self, agent: Agent) -> Signal | None:
+        for status in self._statuses(agent):
+            if status.state:
+                at = status.since or _since(agent, status.state)
+                return Signal(value=status.state, at=at, source="harness")
         return None
 
 

@@ -33,7 +33,7 @@ def prune(presence: Presence, before: int, *, dry_run: bool) -> Pruning:
                 agent = store.get(candidate.session_id)  # It may have written since.
                 if agent is None or agent.updated_at >= cutoff:
                     continue
-                if agent.processes and presence.listed(agent):
+                if agent.processes and not presence.gone(agent):
                     result.kept.append(agent)
                     continue
                 result.pruned.append(agent)

@@ -1,7 +1,7 @@
 """The user's say over profiles: approving or rejecting a proposal, and rolling back."""
 
 from identity import profiles
-from identity.configuring import CLEARABLE, Conflict, configure, edited, new_uid
+from identity.configuring import CLEARABLE, Conflict, Saved, configure, edited, new_uid
 from identity.model.errors import Refused
 from identity.model.frozen import replace
 from identity.model.records import is_path
@@ -87,8 +87,11 @@ def reject(standpoint: Standpoint, number: int) -> Revision:
 
 def rollback(
     standpoint: Standpoint, number: int, audience: Audience, scope: str | None, reason: str | None
-) -> Revision | None:
-    """Restore a revision's content as a new one. Revision 0 is the chosen layer, empty."""
+) -> Saved:
+    """Restore a revision's content as a new one, in its own layer unless a scope is chosen.
+
+    Revision 0 is the empty layer.
+    """
     edit = Edit(clear=CLEARABLE)
     if number:
         target = revision_numbered(standpoint.registry, number)
@@ -96,7 +99,8 @@ def rollback(
             raise Refused(
                 f"revision {number} is a proposal ({target.status}); roll back to an applied one"
             )
-        audience, scope = layer_now(standpoint, target)[0], target.scope
+        if scope is None:
+            audience, scope = layer_now(standpoint, target)[0], target.scope
         edit = replace(
             edit, system_prompt=target.system_prompt or None, extra_config=target.extra_config
         )

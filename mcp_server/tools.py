@@ -54,7 +54,7 @@ def discover(request: Request, given: arguments.Discover) -> Json:
         state=given.state,
         text=given.query,
         realm=given.realm,
-        recent_hours=given.recent_hours,
+        recent_hours=given.recent_hours or None,  # Models fill in 0 for "no filter".
         include_stopped=given.include_stopped,
         limit=given.limit,
     )
@@ -81,10 +81,10 @@ def configure(request: Request, given: arguments.Configure) -> Json:
         extra_config=given.extra_config,
         clear=tuple(given.clear),
     )
-    revision = configuring.configure(
+    saved = configuring.configure(
         standpoint, edit, scope=given.scope, expected=given.expected_revision, reason=given.reason
     )
-    return introspection.configured(standpoint, revision, standpoint.audience)
+    return introspection.configured(standpoint, saved.revision, standpoint.audience)
 
 
 def _absolute(cwd: str | None, standpoint: Standpoint) -> str | None:

@@ -4,9 +4,10 @@ import os
 import sys
 
 from identity.cli.output import print_fields
+from identity.configuring import Saved
 from identity.model.clock import SECOND, stamp
-from identity.model.revisions import Revision
-from identity.model.text import Json, one_line, pretty_json, printable, without_empty
+from identity.model.revisions import Audience, Revision
+from identity.model.text import Json, one_line, pretty_json, revealed, without_empty
 from identity.profiles import Profile, layer_view
 
 _DIFF_COLOURS = {"+": "32", "-": "31", "@": "36"}
@@ -50,9 +51,9 @@ def print_diff(old: Revision | None, new: Revision) -> None:
         print(_coloured(line, _DIFF_COLOURS.get(line[:1])))
 
 
-def print_outcome(revision: Revision | None) -> None:
-    if revision is None:
-        print("The layer is empty, as it was.")
+def print_outcome(saved: Saved, here: Audience) -> None:
+    if (revision := saved.revision) is None:
+        print("Nothing changed: the layer is empty.")
         return
     number = revision.number
     sentences = {
@@ -62,12 +63,21 @@ def print_outcome(revision: Revision | None) -> None:
         f"`agent-id config approve {number}`.",
         "rejected": f"Revision {number} is rejected.",
     }
-    print(sentences[revision.status])
+    if revision.status == "applied" and not saved.is_new:
+        print(f"Nothing changed: the {_layer(revision)} says that already, at revision {number}.")
+    else:
+        print(sentences[revision.status])
+    projects = revision.audience.projects
+    if revision.status == "applied" and projects and projects[0] not in here.projects:
+        print(
+            "That is another project than this one. To copy its text here: "
+            f"agent-id config rollback {number} --scope project"
+        )
 
 
 def _lines(revision: Revision) -> list[str]:
     extra = f"extra_config: {pretty_json(revision.extra_config)}" if revision.extra_config else ""
-    return [*printable(revision.system_prompt).splitlines(), *extra.splitlines()]
+    return [*revealed(revision.system_prompt).splitlines(), *extra.splitlines()]
 
 
 def _layer(revision: Revision) -> str:

@@ -34,7 +34,11 @@ def identified_caller(registry: Registry, argument: str | None = None) -> Caller
 
 def own_record(registry: Registry) -> Agent:
     """By session id alone: as an alias, the same word may be somebody else's."""
-    caller = identified_caller(registry)
+    caller = command_caller(registry)
+    if caller.session_id is None:
+        raise Refused(
+            "no session ID found; set AGENT_ID_SESSION_ID, or name an agent to `agent-id lookup`"
+        )
     if agent := Standpoint(registry, caller).agent:
         return agent
     raise Refused(f"no identity found for session {caller.session_id}; run `agent-id register`")

@@ -1,17 +1,22 @@
-"""A list of agents as a table for a terminal, from the same views that the tools return."""
+"""A list of agents as a table for a terminal, from the same views that the tools return.
+
+What an agent is doing goes under its row, where it has the whole width. All of it is `Text`, which
+Rich never reads as markup.
+"""
 
 import os
 from collections.abc import Iterator
 
-from rich.console import Console, RenderableType
-from rich.table import Table
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
 from rich.text import Text
 
 from identity.model.clock import age, parse_moment
 from identity.model.text import Json, one_line
 
-_STATE_STYLES = {"blocked": "bold red", "waiting": "yellow", "working": "green", "idle": "cyan"}
-_BRANCH_WIDTH = 14
+_STYLES = {"blocked": "bold red", "waiting": "yellow", "working": "green", "idle": "cyan"}
+_URGENCY = [*_STYLES, "unknown", "stopped"]
+_WIDEST = {"AGENT": 38, "STATE": 12, "BRANCH": 16, "ABOUT": 200}
 
 
 def console() -> Console:
@@ -19,20 +24,29 @@ def console() -> Console:
     return Console(color_system=None if os.environ.get("NO_COLOR") else "auto", highlight=False)
 
 
-def agent_table(agents: list[Json], now: int, *, blocked_first: bool = False) -> RenderableType:
+def agent_table(agents: list[Json], now: int, *, height: int | None = None) -> RenderableType:
+    """With a `height`, it puts the most urgent first and says how many did not fit."""
     if not agents:
         return Text("No agents to list. New here? Try `agent-id demo` or `agent-id setup`.")
-    table = Table(box=None, pad_edge=False, padding=(0, 1), header_style="dim", expand=False)
-    table.add_column("AGENT", no_wrap=True, max_width=38)
-    table.add_column("STATE", no_wrap=True)
-    table.add_column("WHERE", no_wrap=True, max_width=_BRANCH_WIDTH)
-    table.add_column("DOING", overflow="fold")
-    for agent, depth in _families(agents, blocked_first):
-        table.add_row(_who(agent, depth), _state(agent, now), _where(agent), _doing(agent))
-    return table
+    listed = list(_families(agents, by_urgency=height is not None))
+    header = [Text(title, "dim") for title in _WIDEST]
+    rows = [_cells(agent, depth, now) for agent, depth in listed]
+    widths = [
+        min(widest, max(row[column].cell_len for row in (header, *rows)))
+        for column, widest in enumerate(_WIDEST.values())
+    ]
+    lines: list[RenderableType] = [_aligned(header, widths)]
+    for shown, ((agent, depth), row) in enumerate(zip(listed, rows, strict=True)):
+        entry: list[RenderableType] = [_aligned(row, widths)]
+        if doing := _doing(agent, wrap=height is None):
+            entry.append(Padding(doing, (0, 0, 0, 2 * depth + 2), expand=False))
+        if height and len(lines) + len(entry) >= height:
+            return Group(*lines, Text(f"… and {len(listed) - shown} more", "dim"))
+        lines += entry
+    return Group(*lines)
 
 
-def _families(agents: list[Json], blocked_first: bool) -> Iterator[tuple[Json, int]]:
+def _families(agents: list[Json], *, by_urgency: bool) -> Iterator[tuple[Json, int]]:
     """Each agent with its depth, children under their parent."""
     names = {agent["name"] for agent in agents}
 
@@ -41,42 +55,43 @@ def _families(agents: list[Json], blocked_first: bool) -> Iterator[tuple[Json, i
         return [(agent, depth), *ordered([family(child, depth + 1) for child in children])]
 
     def ordered(families: list[list[tuple[Json, int]]]) -> list[tuple[Json, int]]:
-        if blocked_first:
-            families.sort(key=lambda rows: all(agent["state"] != "blocked" for agent, _ in rows))
+        if by_urgency:
+            families.sort(key=lambda rows: min(_URGENCY.index(each["state"]) for each, _ in rows))
         return [row for rows in families for row in rows]
 
     yield from ordered([family(agent, 0) for agent in agents if agent.get("parent") not in names])
 
 
-def _who(agent: Json, depth: int) -> Text:
-    position = "@".join(agent[key] for key in ("role", "harness") if key in agent)
-    handles = ("you" if agent.get("self") else None, agent.get("alias"), agent.get("seat"))
-    details = " · ".join(filter(None, (*handles, position, agent.get("machine"))))
-    text = _two_lines(agent["name"], "bold", details, indent="  " * depth)
-    return Text("  " * (depth - 1) + "└ ") + text if depth else text
-
-
-def _state(agent: Json, now: int) -> Text:
+def _cells(agent: Json, depth: int, now: int) -> list[Text]:
+    branching = "  " * (depth - 1) + "└ " if depth else ""
     since = age(now - parse_moment(agent["state_since"], "state_since"))
-    style = _STATE_STYLES.get(agent["state"], "dim")
-    return Text.assemble((agent["state"], style), (f" {since}", "dim"))
-
-
-def _where(agent: Json) -> Text:
     folder = os.path.basename((agent.get("cwd") or agent.get("project", "")).removesuffix("/.git"))
-    return _two_lines(agent.get("branch", ""), "", folder and f"{folder}/")
+    about = (
+        "you" if agent.get("self") else None,
+        agent.get("alias"),
+        agent.get("seat"),
+        "@".join(agent[key] for key in ("role", "harness") if key in agent),
+        agent.get("machine"),
+        folder and f"{folder}/",
+    )
+    return [
+        Text.assemble(branching, (agent["name"], "bold")),
+        Text.assemble((agent["state"], _STYLES.get(agent["state"], "dim")), (f" {since}", "dim")),
+        Text(one_line(agent.get("branch", ""))),
+        Text(one_line(" · ".join(filter(None, about))), "dim"),
+    ]
 
 
-def _doing(agent: Json) -> Text:
+def _aligned(cells: list[Text], widths: list[int]) -> Text:
+    for cell, width in zip(cells[:-1], widths, strict=False):
+        cell.truncate(width, overflow="ellipsis", pad=True)
+    return Text("  ", no_wrap=True, overflow="ellipsis").join(cells)
+
+
+def _doing(agent: Json, *, wrap: bool) -> Text:
     wait = f"waits for {agent['waiting_on']}" if "waiting_on" in agent else ""
     if agent.get("waiting_on_state") == "stopped":
         wait += " (stopped)"
-    return _two_lines(agent.get("summary", ""), "", wait, lower_style="yellow")
-
-
-def _two_lines(
-    upper: str, style: str, lower: str, *, indent: str = "", lower_style: str = "dim"
-) -> Text:
-    """As `Text`, which Rich never reads as markup."""
-    lines = (Text(one_line(upper), style), Text(lower and indent + one_line(lower), lower_style))
-    return Text("\n").join(line for line in lines if line.plain)
+    parts = (Text(one_line(wait), "yellow"), Text(one_line(agent.get("summary", ""))))
+    separator = Text(" · ", no_wrap=not wrap, overflow="fold" if wrap else "ellipsis")
+    return separator.join(part for part in parts if part.plain)

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 _TOOL_PREFIX = f"mcp__{SERVER}__"
 
+_DEFAULT_AGENT = "claude"  # what the agents view starts when the user has chosen none
+
 _KINDS: dict[str | None, Kind] = {
     "SessionStart": "start",
     "SubagentStart": "start",
@@ -67,6 +69,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
     # Without its id, a subagent's start or stop would be taken for its parent's.
     if kind is None or (name in ("SubagentStart", "SubagentStop") and not agent_id):
         return None
+    role = text_at(payload, "agent_type")
     pid = variable(env, "CLAUDE_PID") or ""
     return Event(
         kind=kind,
@@ -74,7 +77,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         agent_id=agent_id,
         cwd=text_at(payload, "new_cwd") or text_at(payload, "cwd"),
         launch_dir=variable(env, "CLAUDE_PROJECT_DIR"),
-        role=text_at(payload, "agent_type"),
+        role=None if role == _DEFAULT_AGENT else role,
         prompt=text_at(payload, "prompt"),
         takes_context=kind in ("start", "compact", "prompt"),
         subagents_done=name == "Stop" and not agent_id and payload.get("background_tasks") == [],
@@ -113,6 +116,7 @@ def wiring(env: Environment, install: Install) -> Wiring:
     settings = SettingsFile(
         os.path.join(folder, "settings.json"),
         [Hooks(handler, _WIRED), StatusLine(install), approvals],
+        vetoes={("disableAllHooks",): lambda value: value is True},
     )
     files = (SettingsFile(state, [server]), settings, skill(folder))
     return Wiring("claude", "Claude Code", folder, files, program="claude")

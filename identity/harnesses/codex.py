@@ -98,6 +98,7 @@ def wiring(env: Environment, install: Install) -> Wiring:
                 for tool, mode in approvals.items()
             ),
         ],
+        vetoes={(*table, "enabled"): lambda value: value is False},
     )
     command = install.hook("codex", powershell=sys.platform == "win32")
     handler = {"type": "command", "command": command, "timeout": HOOK_SECONDS}

@@ -22,7 +22,7 @@ from identity.settings import Environment, variable
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from identity.setup.install import Install
-    from identity.setup.wiring import Wiring
+    from identity.setup.wiring import Vetoes, Wiring
 
 _TOOL_PREFIX = f"mcp_{SERVER}_"
 
@@ -94,7 +94,17 @@ def wiring(env: Environment, install: Install) -> Wiring:
         "timeout": HOOK_SECONDS * 1000,
     }
     server = Server(("mcpServers", SERVER), {"command": install.server, "args": []})
-    settings = SettingsFile(os.path.join(folder, "settings.json"), [server, Hooks(handler, _WIRED)])
+    vetoes: Vetoes = {
+        ("mcp", "allowed"): lambda names: (
+            isinstance(names, list) and SERVER not in (names or [SERVER])
+        ),
+        ("mcp", "excluded"): lambda names: isinstance(names, list) and SERVER in names,
+        ("hooksConfig", "enabled"): lambda value: value is False,
+        ("hooksConfig", "disabled"): lambda names: isinstance(names, list) and SERVER in names,
+    }
+    settings = SettingsFile(
+        os.path.join(folder, "settings.json"), [server, Hooks(handler, _WIRED)], vetoes
+    )
     # A rule for each tool, since the server's `"trust": true` would cover `configure` too.
     rules = "".join(
         f'\n[[rule]]\nmcpName = "{SERVER}"\ntoolName = "{tool}"\ndecision = "allow"\npriority = 1\n'

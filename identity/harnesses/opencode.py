@@ -71,6 +71,7 @@ def wiring(env: Environment, install: Install) -> Wiring:
             # OpenCode runs any tool unasked unless told otherwise.
             Default(("permission", f"{_TOOL_PREFIX}configure"), "ask"),
         ],
+        vetoes={("mcp", SERVER, "enabled"): lambda value: value is False},
     )
     forwarder = plugin(
         "opencode", os.path.join(folder, "plugins"), install, TOOL_PREFIX=_TOOL_PREFIX

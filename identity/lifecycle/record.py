@@ -14,7 +14,7 @@ from identity.presence import Presence
 from identity.registry import Registry
 from identity.settings import variable
 from identity.sources import git
-from identity.sources.published import status_dir
+from identity.sources.published import predecessor, status_dir
 from identity.standpoint import role_and_seat
 
 
@@ -56,7 +56,11 @@ def _auto_summary(registry: Registry) -> str:
 
 
 def _previous_family(registry: Registry, sender: Sender) -> str | None:
-    previous = None if sender.parent_id or not sender.binding else sender.binding.previous
+    if sender.parent_id:
+        return None
+    previous = sender.binding and sender.binding.previous
+    if not previous and (directory := status_dir(sender.harness, registry.env, registry.home)):
+        previous = predecessor(directory, sender.event.session_id)
     agent = registry.store.get(previous) if previous else None
     return agent and agent.family_name
 

@@ -27,12 +27,22 @@ def without_controls(text: str) -> str:
 
 def one_line(text: str) -> str:
     """The text on one line, with single spaces and no control characters."""
+    if "\x1b[" in text:  # Pasted colours go whole, leaving no "[31m" behind.
+        import re
+
+        text = re.sub(r"\x1b\[[0-9;]*m", "", text)
     return " ".join(without_controls(" ".join(text.split())).split())
 
 
 def printable(text: str) -> str:
     """Several lines for a terminal: newlines and tabs stay, other controls go."""
     return text.translate(_KEEP_LAYOUT)
+
+
+def revealed(text: str) -> str:
+    """For a person who reviews what a model will read: invisible characters are spelt out."""
+    lines = text.replace("\r\n", "\n")
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in lines)
 
 
 def quoted(value: object) -> str:

@@ -73,14 +73,20 @@ def apply(shown: Change, receipts: Receipts) -> None:
 def _receipt(change: Change, directories: list[str], receipts: Receipts) -> Receipt:
     earlier = receipts.get(change.file.path)
     # Entries of ours that no receipt accounts for were the user's doing, and come back on removal.
-    by_hand = earlier is None and isinstance(change.file, SettingsFile)
-    original = change.old if by_hand else _without_us(change.file, change.old, earlier)
-    return Receipt.of(original, change.new or "", directories)
+    if earlier is None and isinstance(change.file, SettingsFile):
+        original, theirs = change.old, change.file.found(change.old)
+    else:
+        original = _without_us(change.file, change.old, earlier)
+        theirs = earlier.theirs if earlier else {}
+    return Receipt.of(original, change.new or "", directories, theirs)
 
 
 def _without_us(file: File, text: str | None, receipt: Receipt | None) -> str | None:
     if text is not None and receipt and receipt.describes(text):
         return receipt.original(text)
-    rest = file.unwired(text)
+    if receipt and isinstance(file, SettingsFile):
+        rest = file.unwired(text, receipt.theirs)
+    else:
+        rest = file.unwired(text)
     we_created_it = receipt is not None and receipt.undo is None
     return None if we_created_it and (rest or "").strip() in ("", "{}") else rest

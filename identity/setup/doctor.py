@@ -81,6 +81,8 @@ def _wiring(wiring: Wiring, receipts: Receipts) -> Check:
     name, remedy = wiring.name, f"Run `agent-id setup {wiring.name}`."
     if not wiring.is_wired() and not any(receipts.get(file.path) for file in wiring.files):
         return Check(name, "warning", f"{wiring.title} is here but not set up", remedy)
+    if vetoes := wiring.vetoes():
+        return Check(name, "broken", f"switched off by {', '.join(vetoes)}", "Change that setting.")
     dated = []
     for file in wiring.files:
         try:
@@ -108,13 +110,14 @@ def _hooks(wiring: Wiring, receipts: Receipts, root: str) -> Check:
 
 
 def _problems(root: str, wirings: Sequence[Wiring]) -> Check:
-    """Only a recent problem counts, and it is over once a hook has succeeded after it."""
+    """Only a harness's recent failure is broken, and only until a hook has succeeded after it."""
     since = time.time_ns() - DAY
     recent = [line for line in journal.problems(root) if _moment(line) > since]
     if not recent:
         return Check("problems", "ok", "none logged in the last day")
     latest = recent[-1]
     over = any((journal.hook_last_ran(root, w.name) or 0) > _moment(latest) for w in wirings)
+    over = over or not any(f" hook {wiring.name}: " in latest for wiring in wirings)
     detail = f"{counted(len(recent), 'problem')} in the last day, most recently: {latest}"
     remedy = f"See {journal.log_path(root)}; delete it once the cause is mended."
     return Check("problems", "warning" if over else "broken", detail, remedy)

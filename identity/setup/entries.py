@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 from identity.model.text import Json
 from identity.setup.document import Document, Keys
@@ -21,10 +21,23 @@ class Entry(Protocol):
 
 
 @dataclass(frozen=True)
-class Server:
-    """Our table among the harness's MCP servers. Fields that the user added to it stay."""
+class Keyed:
+    """An entry at a fixed place, where the user may have had one of their own before set-up."""
 
     keys: Keys
+
+    def found(self, document: Document) -> object:
+        return document.get(self.keys)
+
+    def put_back(self, document: Document, found: Any) -> None:
+        if document.get(self.keys) is None:
+            document.set(self.keys, found)
+
+
+@dataclass(frozen=True)
+class Server(Keyed):
+    """Our table among the harness's MCP servers. Fields that the user added to it stay."""
+
     fields: Json
     essential: ClassVar[bool] = True
 
@@ -41,10 +54,9 @@ class Server:
 
 
 @dataclass(frozen=True)
-class Default:
+class Default(Keyed):
     """A value that gives way to the user's own choice, whatever form that takes."""
 
-    keys: Keys
     value: object
     essential: ClassVar[bool] = False
 
@@ -56,12 +68,14 @@ class Default:
         if document.get(self.keys) == self.value:
             document.delete(self.keys)
 
+    def found(self, document: Document) -> object:
+        return self.value if document.get(self.keys) == self.value else None
+
 
 @dataclass(frozen=True)
-class Items:
+class Items(Keyed):
     """Our members of a list that the user may add to."""
 
-    keys: Keys
     values: Sequence[str]
     essential: ClassVar[bool] = False
 
@@ -76,6 +90,12 @@ class Items:
         for index, value in reversed(list(enumerate(document.items(self.keys)))):
             if value in self.values:
                 document.delete((*self.keys, index))
+
+    def found(self, document: Document) -> object:
+        return [value for value in document.items(self.keys) if value in self.values]
+
+    def put_back(self, document: Document, found: Any) -> None:
+        Items(self.keys, found).add(document)
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ import hashlib
 import json
 import os
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from identity.model.files import write_private
+from identity.model.text import Json
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,15 @@ class Receipt:
     """Ranges of its lines and what stood there before. None if there was no file."""
     directories: list[str]
     """Those created for it, innermost first."""
+    theirs: Json = field(default_factory=dict)
+    """Entries that the user had where ours go. They come back even if the file has changed."""
 
     @classmethod
-    def of(cls, original: str | None, written: str, directories: list[str]) -> "Receipt":
+    def of(
+        cls, original: str | None, written: str, directories: list[str], theirs: Json
+    ) -> "Receipt":
         undo = None if original is None else _patch(_lines(written), _lines(original))
-        return cls(_digest(written), undo, directories)
+        return cls(_digest(written), undo, directories, theirs)
 
     def describes(self, text: str | None) -> bool:
         return text is not None and _digest(text) == self.digest
@@ -55,7 +60,7 @@ class Receipts:
         with suppress(OSError):
             if receipt:
                 os.makedirs(os.path.dirname(self._directory), mode=0o700, exist_ok=True)
-                write_private(self._place(path), json.dumps(asdict(receipt)))
+                write_private(self._place(path), json.dumps(asdict(receipt), default=str))
             else:
                 os.unlink(self._place(path))
                 os.rmdir(self._directory)

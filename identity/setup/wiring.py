@@ -6,23 +6,26 @@ A file's text is None when there is no such file.
 import difflib
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from identity import texts
 from identity.model.errors import Refused
-from identity.model.text import counted
+from identity.model.text import Json, counted, without_empty
 from identity.settings import Environment
 from identity.setup import disk
 from identity.setup.diff import differences
-from identity.setup.document import Document
-from identity.setup.entries import Entry
+from identity.setup.document import Document, Keys
+from identity.setup.entries import Entry, Keyed
 from identity.setup.jsonc import JsonDocument
 from identity.setup.toml import TomlDocument
 
 MARK = "Written by `agent-id setup`, which replaces this file; `--remove` deletes it."
 _BOM = "\ufeff"
+
+Vetoes = Mapping[Keys, Callable[[object], bool]]
+"""Settings of the user's own that switch agent-id off, each with the test of its value."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class SettingsFile:
 
     path: str
     entries: Sequence[Entry]
+    vetoes: Vetoes = field(default_factory=dict)
 
     def wired(self, text: str | None) -> str:
         document = self._open(text)
@@ -38,13 +42,29 @@ class SettingsFile:
             entry.add(document)
         return _bom_of(text) + document.text
 
-    def unwired(self, text: str | None) -> str | None:
+    def unwired(self, text: str | None, theirs: Json | None = None) -> str | None:
+        """`theirs` is what `found` gave before the first set-up, and is put back."""
         if text is None:
             return None
         document = self._open(text)
         for entry in self.entries:
             entry.remove(document)
+        for name, keyed in self._keyed().items():
+            if theirs and name in theirs:
+                keyed.put_back(document, theirs[name])
         return _bom_of(text) + document.text
+
+    def found(self, text: str | None) -> Json:
+        """What stands already where our entries go."""
+        document = self._open(text)
+        return without_empty({name: each.found(document) for name, each in self._keyed().items()})
+
+    def vetoed_by(self, text: str | None) -> list[str]:
+        document = self._open(text)
+        return [_dotted(keys) for keys, is_off in self.vetoes.items() if is_off(document.get(keys))]
+
+    def _keyed(self) -> dict[str, Keyed]:
+        return {_dotted(entry.keys): entry for entry in self.entries if isinstance(entry, Keyed)}
 
     def diff(self, old: str | None, new: str | None) -> list[str]:
         return list(differences(self._open(old).data, self._open(new).data))
@@ -55,6 +75,10 @@ class SettingsFile:
     def _open(self, text: str | None) -> Document:
         kind = TomlDocument if self.path.endswith(".toml") else JsonDocument
         return kind((text or "").removeprefix(_BOM))
+
+
+def _dotted(keys: Keys) -> str:
+    return ".".join(map(str, keys))
 
 
 def _bom_of(text: str | None) -> str:
@@ -109,6 +133,17 @@ class Wiring:
     def is_present(self, env: Environment) -> bool:
         on_path = self.program and shutil.which(self.program, path=env.get("PATH"))
         return bool(on_path) or os.path.isdir(self.directory)
+
+    def vetoes(self) -> list[str]:
+        """Where the user's own settings switch agent-id off."""
+        found = []
+        for file in self.files:
+            with suppress(Refused, OSError):
+                if isinstance(file, SettingsFile) and file.vetoes:
+                    found += [
+                        f"{key} in {file.path}" for key in file.vetoed_by(disk.read(file.path))
+                    ]
+        return found
 
     def is_wired(self) -> bool:
         """Whether any of its files holds something of ours."""

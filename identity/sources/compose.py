@@ -28,15 +28,19 @@ def composition(env: Mapping[str, str], directory: str | None) -> Composition | 
     bundle, layout = env.get(BUNDLE, "").strip(), env.get(LAYOUT, "").strip()
     if bundle and layout:
         return _load(bundle, layout)
+    fault: Refused | None = None
     for candidate in upwards(directory) if directory else ():
         path = os.path.join(candidate, ".agent-compose", "projection.json")
         try:
             projection = parse_json(read_text(path) or "{}", path) if os.path.exists(path) else None
-        except Refused:
-            continue  # It names no bundle, so it is not the nearest one that does.
+        except Refused as error:  # It names no bundle, so the walk goes on to one that does.
+            fault = fault or error
+            continue
         bundle, layout = text_at(projection, "bundle") or "", _field(projection, "layout") or ""
         if bundle.strip() and layout:
             return _load(os.path.join(candidate, bundle.strip()), layout)
+    if fault:
+        raise fault
     return None
 
 

@@ -26,9 +26,10 @@ def locate(directory: str | None, launch_dir: str | None, home: str) -> Place:
     """The repository around `directory`, else that around `launch_dir`, else `launch_dir`."""
     directory = resolve(directory)
     found = _repository(directory)
-    if not found:
-        launch_dir = resolve(launch_dir)
-        found = _repository(launch_dir) if launch_dir != directory else None
+    launch_dir = directory if launch_dir == directory else resolve(launch_dir)
+    outer = _repository(launch_dir) if launch_dir != directory else None
+    if not found or (outer and _is_part_of(found, outer, home)):
+        found = outer
     if found:
         checkout, git_dir = found
         projects = _names(checkout, git_dir, _CLONES_FOLLOWED)
@@ -96,8 +97,18 @@ def _pointer(file: str, base: str) -> str | None:
     return resolve(os.path.join(base, target)) if target else None
 
 
+def _is_part_of(inner: tuple[str, str], outer: tuple[str, str], home: str) -> bool:
+    """A submodule or vendored repository, unlike a worktree that is kept inside its checkout."""
+    nested = inner[0].startswith(outer[0] + os.sep) and outer[0] != resolve(home)
+    return nested and _common_dir(inner[1]) != _common_dir(outer[1])
+
+
+def _common_dir(git_dir: str) -> str:
+    return _pointer(os.path.join(git_dir, "commondir"), git_dir) or git_dir
+
+
 def _names(checkout: str, git_dir: str, clones: int) -> tuple[str, ...]:
-    shared = _pointer(os.path.join(git_dir, "commondir"), git_dir) or git_dir
+    shared = _common_dir(git_dir)
     url = _origin_url(_read(os.path.join(shared, "config")))
     if not url:
         return shared, checkout

@@ -5,6 +5,7 @@ The file is internal to Claude Code, so anything unexpected reads as nothing pub
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 
 from identity.model import lean_json
 from identity.model.clock import LATEST
@@ -19,6 +20,10 @@ class Published(Frozen):
     session_id: str | None = None
     state: str | None = None
     since: int | None = None
+    spare: bool = False
+    """A process started ahead of need, with a conversation that nobody has begun."""
+    moved_to: str | None = None
+    """How the id begins of the background session in which the conversation went on."""
 
 
 def status_dir(harness: str | None, env: Mapping[str, str], home: str) -> str | None:
@@ -38,4 +43,17 @@ def published(directory: str, pid: int) -> Published:
         session_id=text_at(record, "sessionId"),
         state=_STATES.get(text_at(record, "status") or ""),
         since=since if 0 < since <= LATEST else None,
+        spare=record.get("spare") is True,
+        moved_to=text_at(record, "parkedJobId"),
     )
+
+
+def predecessor(directory: str, session_id: str) -> str | None:
+    """The conversation that was sent to the background to become this one."""
+    with suppress(OSError):
+        for name in os.listdir(directory):
+            if (pid := name.removesuffix(".json")).isdecimal():
+                status = published(directory, int(pid))
+                if status.moved_to and session_id.startswith(status.moved_to):
+                    return status.session_id
+    return None

@@ -124,7 +124,7 @@ def _read_record(path: str) -> Agent:
 
 def _decoded(entry: Json, decode: Callable[[Json], _Record]) -> _Record:
     try:
-        if entry["format"] != _FORMAT:
+        if entry["format"] > _FORMAT:
             raise Refused("a newer agent-id wrote it; upgrade agent-id")
         record = decode(entry["record"])
         if _fits(record, type(record)):

@@ -154,3 +154,21 @@ def test_true_is_a_change_from_one(home):
     for value in ("1", "true"):
         home.run("config", "set", "--extra-config", f'{{"a": {value}}}')
     assert home.json("config", "show")["extra_config"]["a"] is True
+
+
+def test_a_profile_can_be_carried_to_a_renamed_checkout(home):
+    home.run("config", "set", "Rule.")
+    (renamed := home.path / "renamed").mkdir()
+    told = home.out("config", "rollback", "1", cwd=renamed)
+    assert told.startswith("Nothing changed") and "another project" in told
+    home.run(*told.rpartition(": agent-id ")[2].split(), cwd=renamed)
+    assert prompt(home, cwd=renamed) == "Rule."
+
+
+def test_a_repeated_proposal_is_one_and_its_hidden_characters_show(reviewing):
+    for _ in range(2):
+        assert (
+            reviewing.json("config", "set", "--append", "A\u202e\U000e0041", env=AGENT)["revision"]
+            == 2
+        )
+    assert "+A\\u202e\\U000e0041" in reviewing.out("config", "diff")

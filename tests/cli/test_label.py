@@ -117,3 +117,11 @@ def test_a_wrapped_status_line_gets_the_same_input_and_survives_a_broken_registr
     (home.root / "registry.db").write_text("garbage" * 99)
     lines = home.out("statusline", "--wrap", "cat", stdin='{"session_id": "A"}').splitlines()
     assert lines == ['{"session_id": "A"}', "agent-id unavailable: run agent-id doctor"]
+
+
+def test_a_broken_projection_is_named_unless_one_further_up_applies(home):
+    project(inner := home.project / "a", "", "")
+    (inner / ".agent-compose/projection.json").write_text('{"bundle": "x",}')
+    assert "projection.json" in home.error("whoami", cwd=inner)
+    project(home.project, bundle(home), "gemini")
+    assert home.out("whoami", cwd=inner) == "Bo"

@@ -3,7 +3,9 @@
 import signal
 import subprocess
 
+from identity.model.records import Signal
 from tests.support import claude as cc
+from tests.support import seeding
 from tests.support.home import CLI
 from tests.support.terminal import on_terminal, terminal, uncoloured
 
@@ -92,3 +94,10 @@ def test_the_demo_tells_its_story_and_leaves_the_users_data_alone(home):
     assert all(f", on {branch}" in before for branch in ("main", "fix-parser", "docs"))
     assert "Fixing dates" in before and "Fixing dates" not in after and "(stopped)" in after
     assert [path.name for path in home.path.rglob("*")] == ["project"]
+
+
+def test_watch_says_how_many_did_not_fit_and_keeps_the_urgent_in_view(home):
+    working = Signal(value="working", at=0, source="agent")
+    seeding.seed(home, [seeding.agent(0, said=working), *map(seeding.agent, range(1, 50))])
+    with terminal(home, "watch") as screen:
+        assert "working" in screen.read_until(lambda text: "… and 12 more" in text)

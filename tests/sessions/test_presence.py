@@ -213,3 +213,29 @@ def test_a_local_clone_shares_its_sources_project_and_profile(home):
     home.run("config", "set", "--append", "Two.", cwd=clone)
     assert home.json("config", "show")["system_prompt"] == "One.\nTwo."
     assert home.json("register", "s", cwd=clone)["project"] == "example.com/o/r"
+
+
+def test_a_conversation_sent_to_the_background_is_one_agent_and_a_spare_is_none(home, harness):
+    terminal, background, spare = harness(), harness(), harness()
+    cc.start(terminal, "A")
+    family = terminal.call("annotate", alias="me")["name"].split()[1]
+    cc.publish(home, terminal, "A", parkedJobId="ca559a48")
+    cc.start(background, "ca559a48-3617", "fork")
+    cc.start(spare, "S", agent_type="claude")
+    cc.publish(home, spare, "S", spare=True)
+    assert cc.running(home) == {"ca559a48-3617"}
+    assert background.call("annotate", alias="me")["name"].split()[1] == family
+    cc.publish(home, spare, "S")
+    assert "S" in cc.running(home) and "role" not in home.json("lookup", "S")
+
+
+def test_a_nested_repository_is_part_of_the_project_and_a_worktree_has_its_branch(home, harness):
+    home.repository(home.project)
+    home.repository(home.project / "vendor/lib")
+    home.git("worktree", "add", ".trees/topic")
+    cc.start(claude := harness(), "A")
+    for directory, branch in (("vendor/lib", "main"), (".trees/topic", "topic")):
+        claude.hook(cc.event("Stop", "A", cwd=f"/home/user/project/{directory}"))
+        me = claude.call("whoami")["identity"]
+        assert me["cwd"] == str(home.project / directory)
+        assert (me["project"], me["branch"]) == (f"{home.project}/.git", branch)

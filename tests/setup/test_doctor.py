@@ -101,3 +101,18 @@ def test_a_hooks_problem_counts_until_a_hook_succeeds(home, harness):
 def test_an_old_problem_is_forgotten(home, put):
     put(journal.log_path(home.root), "2020-01-01T00:00:00Z hook claude: long ago\ntorn line\n")
     assert checks(home, healthy=True)["problems"]["status"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "text", "setting"),
+    [
+        ("claude", ".claude/settings.json", '{"disableAllHooks": true}', "disableAllHooks"),
+        ("gemini", ".gemini/settings.json", '{"mcp": {"allowed": ["other"]}}', "mcp.allowed"),
+        ("codex", ".codex/config.toml", "[mcp_servers.agent-id]\nenabled = false\n", "enabled"),
+    ],
+)
+def test_a_setting_that_switches_agent_id_off_is_named(home, name, file, text, setting):
+    (path := home.path / file).parent.mkdir()
+    path.write_text(text)
+    assert f"{setting} in {path}" in home.out("setup", name, "--yes")
+    assert f"{setting} in {path}" in checks(home, healthy=False)[name]["detail"]

@@ -85,7 +85,7 @@ def test_any_json_keeps_its_values_and_comments(settings, data):
     assert JsonDocument(unwired).data == settings
     for comment in ('// a, "b}', "/* ],\n*/"):
         assert text.count(comment) == wired.count(comment) == unwired.count(comment)
-    assert Receipt.of(text, wired, []).original(wired) == text
+    assert Receipt.of(text, wired, [], {}).original(wired) == text
 
 
 @given(user_settings, st.sampled_from([None, 2, 4, "\t"]), st.sampled_from(["\n", "\r\n"]))
@@ -129,7 +129,7 @@ def test_any_toml_keeps_its_values_and_comments(top, servers, tables, newline, c
     unwired = TOML_FILE.unwired(wired)
     assert TomlDocument(unwired).data == TomlDocument(text).data
     assert text.count("#") == wired.count("#") == unwired.count("#")
-    assert Receipt.of(text, wired, []).original(wired) == text
+    assert Receipt.of(text, wired, [], {}).original(wired) == text
 
 
 def test_a_comment_above_the_table_after_ours_survives_removal():

@@ -167,3 +167,21 @@ def test_someone_elses_file_in_our_place_is_never_replaced_or_removed(home, put)
     assert "was not written by agent-id" in home.error("setup", "omp", "--yes")
     home.run("setup", "omp", "--remove", "--yes")
     assert theirs.read_text() == "Mine."
+
+
+def test_the_users_own_entries_come_back_although_the_harness_rewrote_the_files(home):
+    mine = {
+        ".claude.json": {
+            "mcpServers": {"agent-id": {"command": "agent-id-mcp", "env": {"A": "b"}}}
+        },
+        ".claude/settings.json": {"permissions": {"allow": ["mcp__agent-id__whoami"]}},
+    }
+    (home.path / ".claude").mkdir(exist_ok=True)
+    for name, before in mine.items():
+        (home.path / name).write_text(json.dumps(before))
+    home.run("setup", "claude", "--yes")
+    for path in (home.path / name for name in mine):
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"later": 1}))
+    home.run("setup", "claude", "--remove", "--yes")
+    for name, before in mine.items():
+        assert json.loads((home.path / name).read_text()) == before | {"later": 1}

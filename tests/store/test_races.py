@@ -76,7 +76,7 @@ def test_one_agent_wins_an_alias_and_the_rest_are_told_who(race):
 def test_every_append_survives_under_its_own_number(race, connect):
     def append(registry, number):
         edit = Edit(append_prompt=str(number))
-        return configure(Standpoint(registry, PERSON), edit, scope="user").number
+        return configure(Standpoint(registry, PERSON), edit, scope="user").revision.number
 
     assert sorted(race(append)) == [*range(1, RACERS + 1)]
     lines = profiles.current(connect(), Audience()).system_prompt.split("\n")

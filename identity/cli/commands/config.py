@@ -14,6 +14,7 @@ from identity.caller import command_caller
 from identity.cli import profile_text
 from identity.cli.output import print_json
 from identity.cli.quick import Arguments, Options
+from identity.configuring import Saved
 from identity.introspection import configured
 from identity.model import rules
 from identity.model.errors import Refused
@@ -63,7 +64,12 @@ def add_arguments(parser: Options) -> None:
     option("revision", nargs="?", type=int, metavar="REV", help="default: the newest")
     option("other", nargs="?", type=int, metavar="TO", help="compare REV with this one instead")
     option = action("rollback", _rollback, "restore a revision", writes=True).add_argument
-    option("revision", type=int, metavar="REV", help="0 empties the layer")
+    option(
+        "revision",
+        type=int,
+        metavar="REV",
+        help="0 empties the layer; with --scope, the text goes to that layer here",
+    )
     option = action("approve", _approve, "apply a change that awaits review").add_argument
     option("revision", type=int, metavar="REV", help="the proposal")
     option("--force", action="store_true", help="even if it overwrites a later change")
@@ -146,34 +152,37 @@ def _diff(standpoint: Standpoint, audience: Audience, args: Arguments) -> None:
 
 
 def _rollback(standpoint: Standpoint, audience: Audience, args: Arguments) -> None:
-    revision = review.rollback(standpoint, args.revision, audience, args.scope, args.reason)
-    _report(standpoint, audience, args, revision)
+    saved = review.rollback(standpoint, args.revision, audience, args.scope, args.reason)
+    _report(standpoint, audience, args, saved)
 
 
 def _approve(standpoint: Standpoint, audience: Audience, args: Arguments) -> None:
-    _report(standpoint, audience, args, review.approve(standpoint, args.revision, force=args.force))
+    _report(
+        standpoint,
+        audience,
+        args,
+        Saved(revision=review.approve(standpoint, args.revision, force=args.force)),
+    )
 
 
 def _reject(standpoint: Standpoint, audience: Audience, args: Arguments) -> None:
-    _report(standpoint, audience, args, review.reject(standpoint, args.revision))
+    _report(standpoint, audience, args, Saved(revision=review.reject(standpoint, args.revision)))
 
 
 def _write(
     standpoint: Standpoint, audience: Audience, args: Arguments, edit: Edit, expected: int | None
 ) -> None:
-    revision = configuring.configure(
+    saved = configuring.configure(
         standpoint, edit, audience=audience, scope=args.scope, expected=expected, reason=args.reason
     )
-    _report(standpoint, audience, args, revision)
+    _report(standpoint, audience, args, saved)
 
 
-def _report(
-    standpoint: Standpoint, audience: Audience, args: Arguments, revision: Revision | None
-) -> None:
+def _report(standpoint: Standpoint, audience: Audience, args: Arguments, saved: Saved) -> None:
     if args.json:
-        print_json(configured(standpoint, revision, audience))
+        print_json(configured(standpoint, saved.revision, audience))
     else:
-        profile_text.print_outcome(revision)
+        profile_text.print_outcome(saved, audience)
 
 
 def _in_scope(revisions: list[Revision], args: Arguments) -> list[Revision]:

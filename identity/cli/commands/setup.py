@@ -111,6 +111,8 @@ def _outcome(
 ) -> str:
     if any(failure.file in wiring.files for failure in failures):
         return "not finished."
+    if not removing and (vetoes := wiring.vetoes()):
+        return without_controls(f"set up, but switched off by {', '.join(vetoes)}. Change that.")
     if any(change.file in wiring.files for change in changes):
         return "removed." if removing else f"set up. {wiring.next_step}"
     return "nothing to remove." if removing else "already set up."

@@ -68,7 +68,9 @@ def _draw(looks: Iterator[_Look]) -> None:
                 live.update(Text(one_line(str(look)), style="red"), refresh=True)
             else:
                 agents = listing_view(*look, me=None)["agents"]
-                live.update(agent_table(agents, look[0].now, blocked_first=True), refresh=True)
+                live.update(
+                    agent_table(agents, look[0].now, height=live.console.height), refresh=True
+                )
 
 
 def _print_changes(looks: Iterator[_Look]) -> None:
