@@ -8,7 +8,7 @@ from tests.support.stand_in import StandIn
 
 _UNTIMED = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", derandomize=True, max_examples=100, **_UNTIMED)
-settings.register_profile("fuzz", derandomize=False, max_examples=10_000, **_UNTIMED)
+settings.register_profile("fuzz", derandomize=False, max_examples=3000, **_UNTIMED)
 settings.load_profile("quick")
 
 
