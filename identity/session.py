@@ -173,10 +173,11 @@ class Session:
 
     def roster(self, query: Query) -> "Roster":
         """Return the list as a person is shown it, with those who need the user first."""
-        from identity.briefing.roster import draw_up
+        from identity.briefing.roster import draw_up, read_with_the_blocked
 
-        listing = self.discover(replace(query, limit=COUNTED_UP_TO))
-        agents = list(listing)
+        query = self._with_file_located(replace(query, limit=COUNTED_UP_TO))
+        listing = self.discover(query)
+        agents = read_with_the_blocked(self._presence, self._me, query, listing)
         return draw_up(self._presence, self._me, listing.scope, agents, listing.truncated)
 
     def overview(self, query: Query) -> "Overview":

@@ -5,7 +5,7 @@ from identity.agents.discover import COUNTED_UP_TO, Query, discover
 from identity.agents.me import Me
 from identity.agents.presence import Presence
 from identity.agents.snapshot import Listing, take_snapshot
-from identity.briefing.roster import Roster, draw_up
+from identity.briefing.roster import Roster, draw_up, read_with_the_blocked
 from identity.model.clock import MINUTE
 from identity.model.frozen import Frozen, replace
 from identity.model.revisions import Revision
@@ -21,7 +21,8 @@ class Overview(Frozen):
 
 
 def survey(presence: Presence, me: Me, query: Query, listing: Listing) -> Overview:
-    running = list(listing)  # Reading it files the dead, which the log then has.
+    # Reading the list files the dead, which the log then has.
+    running = read_with_the_blocked(presence, me, query, listing)
     shown = {each.agent.session_id for each in running}
     ids = {each.session_id for each in recently_interrupted(presence, INTERRUPTED_STAY)} - shown
     interrupted = []

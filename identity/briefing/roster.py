@@ -5,14 +5,15 @@ import time
 from collections.abc import Sequence
 
 from identity.activity.overlaps import overlaps_of
+from identity.agents.discover import Query, discover
 from identity.agents.me import Me
 from identity.agents.order import Row, arrange
 from identity.agents.presence import Presence
-from identity.agents.snapshot import Snapshot
+from identity.agents.snapshot import Listing, Snapshot, take_snapshot
 from identity.agents.views import agent_info
 from identity.model.agent import ListScope
 from identity.model.clock import SECOND, age
-from identity.model.frozen import Frozen
+from identity.model.frozen import Frozen, replace
 from identity.model.results import OverlapInfo, to_json
 from identity.model.text import Json, counted, one_line, without_empty
 from identity.sources.texts import passage
@@ -62,6 +63,21 @@ class Roster(Frozen):
 
     def overlaps_of(self, snapshot: Snapshot) -> list[OverlapInfo]:
         return self.overlaps.get(snapshot.agent.session_id, [])
+
+
+def read_with_the_blocked(
+    presence: Presence, me: Me, query: Query, listing: Listing
+) -> list[Snapshot]:
+    """Return the listing's agents, and any that need the user but are beyond its limit."""
+    agents = list(listing)
+    if not listing.truncated or query.state:
+        return agents
+    listed = {each.agent.session_id for each in agents}
+    return agents + [
+        take_snapshot(presence, agent, is_caller=agent.session_id == me.caller.session_id)
+        for agent in discover(presence, me.place, replace(query, state="blocked"))
+        if agent.session_id not in listed
+    ]
 
 
 def draw_up(
@@ -153,14 +169,13 @@ def _cells(snapshot: Snapshot, depth: int, overlaps: list[OverlapInfo]) -> tuple
     name = "└ " * depth + _escape(f"{agent.name} ({notes})" if notes else str(agent.name))
     value = f"**{state.value}**" if needs_user(snapshot) else state.value
     task = snapshot.summary and snapshot.summary.text
-    machine = agent.location.site and agent.location.machine
     return (
         name,
         f"{value}: {_escape(state.reason)}" if state.reason else value,
         _local_time(state.at, snapshot.taken_at),
         _escape(agent.launch.harness or ""),
         _escape(snapshot.branch or ""),
-        _escape(":".join(filter(None, (machine, snapshot.folder)))),
+        _escape(":".join(filter(None, (agent.location.machine_to_show, snapshot.folder)))),
         _escape(
             " · ".join(filter(None, (describe_wait(snapshot), task, describe_overlaps(overlaps))))
         ),

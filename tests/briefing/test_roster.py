@@ -4,10 +4,11 @@ import time
 from unittest import mock
 
 from identity.agents.annotate import Annotation
-from identity.agents.discover import Query
+from identity.agents.discover import COUNTED_UP_TO, Query
 from identity.briefing.overview import INTERRUPTED_STAY
 from identity.briefing.roster import markdown, panel_data
 from identity.harnesses.protocol import StatusLineInput
+from tests.support import seeding
 
 
 def order(machine, **filters):
@@ -42,6 +43,16 @@ def test_an_interrupted_agent_stays_for_a_while_and_obeys_the_filters(machine, t
     later = time.time_ns() + INTERRUPTED_STAY
     with mock.patch("time.time_ns", return_value=later):
         assert order(machine) == []
+
+
+def test_one_that_needs_the_user_is_shown_however_many_have_been_active_since(machine, talk):
+    (asking := talk("asking")).prompt()
+    asking.send("PermissionRequest.mcp")
+    now = time.time_ns()
+    seeding.seed(machine.home, (seeding.agent(n, updated_at=now + n) for n in range(COUNTED_UP_TO)))
+    everyone = Query(scope="all", limit=COUNTED_UP_TO)
+    for roster in (machine.shell().overview(everyone).roster, machine.shell().roster(everyone)):
+        assert roster.truncated and roster.blocked_families == {"asking"}
 
 
 def test_two_subagents_dialogs_are_one_terminal(machine, talk):

@@ -226,8 +226,8 @@ def test_a_bad_filter_is_refused_and_a_screen_without_keys_gets_plain_text(tmux)
 
 
 @contextmanager
-def piped(home, *flags):
-    options = {"env": home.env, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+def piped(home, *flags, stderr=None):
+    options = {"env": home.env, "stdout": subprocess.PIPE, "stderr": stderr, "encoding": "utf-8"}
     with subprocess.Popen([CLI, "watch", *flags], **options) as watch:
         try:
             yield watch.stdout.readline
@@ -240,6 +240,15 @@ def test_a_pipe_gets_the_plain_list_at_each_change(home):
         assert read() + read() == "(no identities)\n\n"
         name = home.out("register", "s")
         assert read() == f"{name}\ts\tstate:unknown\n"
+
+
+def test_a_pipe_is_told_once_that_its_list_is_cut_short(home):
+    seeding.seed(home, map(seeding.agent, range(501)))
+    with piped(home, "--json", stderr=subprocess.STDOUT) as read:
+        assert "more than these 500" in read()
+        assert len(json.loads(read())) == 500
+        home.run("register", "s")
+        assert json.loads(read())[0]["session_id"] == "s"
 
 
 def test_json_is_what_discover_prints_on_one_line_at_each_change(home, harness):

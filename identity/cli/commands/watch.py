@@ -61,8 +61,17 @@ def _has_screen() -> bool:
 
 def _print_changes(session: Session, query: Query, show: Callable[[list[Snapshot]], None]) -> None:
     session.registry.warn = cache(session.registry.warn)  # It would come again each second.
+
+    def read(now: Session) -> list[Snapshot]:
+        agents = list(listing := now.discover(query))
+        if listing.truncated:
+            now.registry.warn(
+                f"there are more than these {query.limit}; add a filter to see others"
+            )
+        return agents
+
     shown: object = None
-    for look in session.watch(lambda now: list(now.discover(query))):
+    for look in session.watch(read):
         current = str(look) if isinstance(look, Unavailable) else list(map(agent_info, look))
         if current == shown:
             continue
