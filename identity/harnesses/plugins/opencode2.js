@@ -17,7 +17,7 @@ async function setup(ctx) {
     const info = await ctx.session.get({ sessionID }).catch(() => ({}));
     return { ...info, directory: (info.location ?? ctx.location).directory };
   });
-  const notices = new Map(); // id of a user's message -> what the model reads with it
+  const notices = new Map(); // session -> id of a user's message -> what the model reads with it
   const inTurn = new Set();
   const withTasks = new Set(); // sessions whose tasks run on after their turn
   const unattended = new Set(); // sessions that nobody has open
@@ -26,7 +26,9 @@ async function setup(ctx) {
   async function close(id) {
     if (!sessions.has(id)) return;
     const sent = forward(id, "session.closed");
-    for (const each of [sessions, contexts, inTurn, withTasks, unattended]) each.delete(id);
+    for (const each of [sessions, contexts, notices, inTurn, withTasks, unattended]) {
+      each.delete(id);
+    }
     await sent;
   }
 
@@ -65,14 +67,15 @@ async function setup(ctx) {
     if (prompt.agents) unattended.delete(id);
     else if (!sessions.has(id)) unattended.add(id);
     const { notice } = await forward(id, "chat.message", { prompt: prompt.text });
-    if (notice) notices.set(messageID, notice);
+    if (notice) notices.set(id, (notices.get(id) ?? new Map()).set(messageID, notice));
   });
 
   await ctx.session.hook("context", async ({ sessionID, system, messages }) => {
     await open(sessionID);
     if (contexts.has(sessionID)) system.push({ type: "text", text: contexts.get(sessionID) });
     for (const [index, message] of messages.entries()) {
-      if (notices.has(message.id)) messages[index] = withText(message, notices.get(message.id));
+      const notice = notices.get(sessionID)?.get(message.id);
+      if (notice) messages[index] = withText(message, notice);
     }
   });
 
