@@ -59,7 +59,8 @@ def _arguments(command: parser.Parser) -> Iterator[tuple[str, str]]:
             value = "" if action.nargs == 0 else str(action.metavar or action.dest.upper())
             if not action.option_strings and action.nargs in ("?", "*"):
                 value = f"[{value}{'...' if action.nargs == '*' else ''}]"
-            yield " ".join([*action.option_strings[-1:], value]).strip(), action.help or ""
+            meaning = (action.help or "") % vars(action)  # as argparse expands it
+            yield " ".join([*action.option_strings[-1:], value]).strip(), meaning
 
 
 def commands_for_agents() -> Iterator[str]:
