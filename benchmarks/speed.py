@@ -273,6 +273,8 @@ def main(parts):
             "rival": lambda: beside_the_rival(bin),
             "memory": lambda: peak_memory(Path(scratch), homes["large"], bin),
         }
+        if unknown := set(parts) - every.keys():
+            sys.exit(f"no part is called {min(unknown)}; choose from {', '.join(every)}")
         print("Medians, with 100,000 stored and 20 live agents unless a row says otherwise.")
         for part in parts or every:
             every[part]()

@@ -136,8 +136,5 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="agent-id-demo-") as directory:
         try:
             anyio.run(_Story(Path(directory).resolve()).tell)
-        except* (
-            BrokenPipeError,
-            SystemExit,
-        ):  # `agent-id demo | head`; rich exits on a closed pipe.
-            pass
+        except* (BrokenPipeError, SystemExit):
+            pass  # As in `agent-id demo | head`. Rich exits when its pipe is closed.

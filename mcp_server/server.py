@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from importlib import import_module
 from typing import Any, TypeVar
 
 import anyio
@@ -133,7 +132,7 @@ def build(requests: Requests, subscriptions: Subscriptions) -> Server[Any]:
 def run(core: Core, wire: Wire) -> None:
     async def serve() -> None:
         # An upgrade may take files away: ours, and those that anyio imports for its first thread.
-        await anyio.to_thread.run_sync(_load_the_rest)
+        await anyio.to_thread.run_sync(panel.page)
         async with anyio.create_task_group() as background:
             requests = Requests(core, Roots(background))
             subscriptions = Subscriptions(requests)
@@ -143,12 +142,6 @@ def run(core: Core, wire: Wire) -> None:
             background.cancel_scope.cancel()
 
     anyio.run(serve)
-
-
-def _load_the_rest() -> None:
-    panel.page()
-    for module in ("identity.agents.chats", "identity.harnesses.editors"):
-        import_module(module)
 
 
 @contextmanager

@@ -10,18 +10,22 @@ from identity.model.results import AgentInfo, BriefAgent, BriefDiscovery, Discov
 from identity.model.text import Json
 
 _NOT_IN_THE_RUST_RECORD = (
-    *(
-        "state_reason",
-        "state_source",
-        "project",
-        "branch",
-        "machine",
-        "harness",
-        "role",
-        "seat",
-        "alias",
-    ),
-    *("parent", "waiting_on", "waiting_on_state", "successor", "terminal", "address", "files"),
+    "state_reason",
+    "state_source",
+    "project",
+    "branch",
+    "machine",
+    "harness",
+    "role",
+    "seat",
+    "alias",
+    "parent",
+    "waiting_on",
+    "waiting_on_state",
+    "successor",
+    "terminal",
+    "address",
+    "files",
 )
 
 
@@ -41,7 +45,7 @@ def agent_info(snapshot: Snapshot, *, with_extensions: bool = False) -> AgentInf
         cwd=agent.cwd,
         project=location.project,
         branch=snapshot.branch,
-        machine=(location.site and location.machine) or None,
+        machine=location.machine_to_show,
         harness=launch.harness,
         role=launch.role,
         seat=launch.seat,

@@ -31,7 +31,7 @@ def print_history_table(revisions: list[Revision]) -> None:
             Text(str(each.number), "bold"),
             Text(age(time.time_ns() - each.at), "dim"),
             Text(one_line(layer)),
-            Text(one_line(each.author).partition(" of ")[0]),
+            Text(one_line(each.short_author)),
             _describe_change(by_number.get(each.base), each),
         )
     console().print(table)

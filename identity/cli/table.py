@@ -115,7 +115,7 @@ class Layout:
             snapshot.branch,
             agent.launch.seat,
             agent.launch.harness,
-            agent.location.site and agent.location.machine,
+            agent.location.machine_to_show,
             snapshot.folder and f"{snapshot.folder}/",
         )
 

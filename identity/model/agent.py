@@ -153,6 +153,11 @@ class Location(Frozen):
     branch: str | None = None
     """As of the last write. Only other machines use it; this one reads the checkout."""
 
+    @property
+    def machine_to_show(self) -> str | None:
+        """None in a registry that serves one installation only, where it would be no news."""
+        return (self.site and self.machine) or None
+
 
 class Life(Frozen):
     """What the agent's state is worked out from."""

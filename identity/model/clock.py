@@ -34,6 +34,11 @@ def stamp(moment: int) -> str:
     return time.strftime(f"%Y-%m-%dT%H:%M:%S{fraction}Z", parts)
 
 
+def local_stamp(moment: int) -> str:
+    """Return a recent moment for a person, in their own time zone."""
+    return time.strftime("%b %d %H:%M:%S", time.localtime(moment // SECOND))
+
+
 def parse_moment(text: object, what: str) -> int:
     """Read an RFC 3339 timestamp, or a bare date as midnight UTC."""
     remedy = "write it as 2026-08-01 or 2026-08-01T10:00:00Z"

@@ -75,3 +75,8 @@ class Revision(Frozen):
     undoes: str | None = None
     """The `uid` of the revision that it takes back."""
     unknown: Mapping[str, object] = NO_KEYS
+
+    @property
+    def short_author(self) -> str:
+        """An agent's name without its realm, for narrow columns."""
+        return self.author.partition(" of ")[0]

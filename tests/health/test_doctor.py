@@ -121,6 +121,7 @@ def test_an_old_problem_is_forgotten(home, put):
     ("name", "file", "text", "setting"),
     [
         ("claude", ".claude/settings.json", '{"disableAllHooks": true}', "disableAllHooks"),
+        ("claude", ".claude/settings.json", '{"permissions": {"deny": ["mcp__agent-id"]}}', "deny"),
         ("qwen", ".qwen/settings.json", '{"mcp": {"excluded": ["agent-id"]}}', "mcp.excluded"),
         ("copilot", ".copilot/settings.json", '{"disableAllHooks": true}', "disableAllHooks"),
         ("qwen", ".qwen/settings.json", '{"permissions": {"deny": ["mcp__agent-id"]}}', "deny"),

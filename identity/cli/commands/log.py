@@ -1,13 +1,12 @@
 """Print agents' changes of state, oldest first. They are kept for 30 days."""
 
 import sys
-import time
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
 from identity.cli.output import tab_separated
 from identity.model.activity import StateChange
-from identity.model.clock import LATEST, SECOND, parse_span, stamp
+from identity.model.clock import LATEST, SECOND, local_stamp, parse_span, stamp
 from identity.model.text import one_line, safe_json
 from identity.session import Session
 
@@ -50,6 +49,5 @@ def _plain_line(change: StateChange) -> str:
 
 
 def _terminal_line(change: StateChange) -> str:
-    when = time.strftime("%b %d %H:%M:%S", time.localtime(change.at // SECOND))
     state = f"{change.state}: {change.reason}" if change.reason else change.state
-    return f"{when}  {one_line(state):<21} {one_line(change.name)}"
+    return f"{local_stamp(change.at)}  {one_line(state):<21} {one_line(change.name)}"

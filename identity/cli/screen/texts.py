@@ -1,7 +1,5 @@
 """The screen's words, apart from the list. Whatever an agent wrote goes in as `Text`."""
 
-import time
-
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -11,7 +9,7 @@ from identity.briefing.overview import Overview
 from identity.briefing.roster import describe_overlaps, describe_wait
 from identity.cli.screen.feed import Details, Look
 from identity.cli.table import joined, state_text
-from identity.model.clock import SECOND, age
+from identity.model.clock import age, local_stamp
 from identity.model.revisions import Revision
 from identity.model.text import counted, one_line, reveal_invisible
 
@@ -85,7 +83,7 @@ def _proposal(revision: Revision) -> Text:
     return Text.assemble(
         (f"To review: agent-id config diff {revision.number}", "yellow"),
         (" · ", "dim"),
-        f"{one_line(revision.author).partition(' of ')[0]}: {what}",
+        f"{one_line(revision.short_author)}: {what}",
     )
 
 
@@ -107,7 +105,7 @@ def _facts(found: Details, look: Look) -> Table:
         "Project": [location.project],
         "Branch": [snapshot.branch],
         "Folder": [agent.cwd or location.directory],
-        "Machine": [location.site and location.machine],
+        "Machine": [location.machine_to_show],
         "Session": [agent.session_id],
         "Address": [snapshot.address],
         "Edited": [*files[:_FILES_SHOWN], f"… and {more} more" if more > 0 else None],
@@ -124,6 +122,6 @@ def _facts(found: Details, look: Look) -> Table:
 def _events(found: Details) -> Text:
     lines = [Text("RECENT EVENTS" if found.events else "No recent events.", "dim")]
     for change in found.events:
-        when = time.strftime("%b %d %H:%M:%S", time.localtime(change.at // SECOND))
+        when = local_stamp(change.at)
         lines.append(Text.assemble((when, "dim"), "  ", state_text(change.state, change.reason)))
     return Text("\n").join(lines)
