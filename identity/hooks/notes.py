@@ -1,4 +1,4 @@
-"""What one hook leaves for the next: what each agent has been told, and events not yet stored.
+"""What one hook leaves for the next: what each agent has been told, and events yet to count.
 
 These are local files, a folder for each harness process, because they matter most while the
 registry cannot be written. A note that cannot be written is dropped, and at worst something is
@@ -23,7 +23,7 @@ from identity.store import codec
 _Record = TypeVar("_Record", bound=Frozen)
 
 
-class Missed(Frozen):
+class KeptEvent(Frozen):
     harness: str
     event: Event
     at: int
@@ -51,28 +51,41 @@ class Notes:
             else:
                 os.unlink(self._path("told", event))
 
-    def keep(self, missed: Missed) -> None:
+    def keep(self, missed: KeptEvent) -> None:
         """Keep an agent's latest unstored event of each kind, and each edit, but no prompt."""
-        missed = replace(missed, event=replace(missed.event, prompt=None))
-        path = self._missed_path(missed.event)
-        if (earlier := _read_missed(path)) is None or earlier.at < missed.at:
-            with suppress(OSError):
-                self.write(path, codec.dumps(missed))
+        self._keep_latest(self._missed_path(missed.event), missed)
 
-    def missed(self) -> list[Missed]:
+    def keep_repeat(self, repeat: KeptEvent) -> None:
+        """Keep an event that changed nothing. It would have, had an earlier one come in time."""
+        self._keep_latest(self._path("repeats", repeat.event), repeat)
+
+    def repeat_after(self, event: Event, at: int) -> KeptEvent | None:
+        repeat = _read_event(self._path("repeats", event))
+        return repeat if repeat and repeat.at > at else None
+
+    def drop_repeat(self, event: Event) -> None:
+        with suppress(OSError):
+            os.unlink(self._path("repeats", event))
+
+    def missed(self) -> list[KeptEvent]:
         """Return the events that are still to be stored, oldest first."""
         try:
             paths = [file.path for file in os.scandir(os.path.join(self.directory, "missed"))]
         except OSError:
             return []
-        return sorted(filter(None, map(_read_missed, paths)), key=lambda each: each.at)
+        return sorted(filter(None, map(_read_event, paths)), key=lambda each: each.at)
 
-    def drop(self, missed: Missed) -> None:
+    def drop(self, missed: KeptEvent) -> None:
         """Forget an event that has been stored, unless a later one has taken its place."""
         path = self._missed_path(missed.event)
-        if (kept := _read_missed(path)) and kept.at <= missed.at:
+        if (kept := _read_event(path)) and kept.at <= missed.at:
             with suppress(OSError):
                 os.unlink(path)
+
+    def _keep_latest(self, path: str, new: KeptEvent) -> None:
+        if (earlier := _read_event(path)) is None or earlier.at < new.at:
+            with suppress(OSError):
+                self.write(path, codec.dumps(replace(new, event=replace(new.event, prompt=None))))
 
     def _path(self, kind: str, event: Event) -> str:
         # A subagent keeps its own id when its parent's conversation is cleared.
@@ -104,10 +117,10 @@ def _read_process(directory: str) -> Process | None:
         return None
 
 
-def _read_missed(path: str) -> Missed | None:
+def _read_event(path: str) -> KeptEvent | None:
     try:
         document = json.loads(read_bytes(path))
-        return Missed(**document | {"event": _build(Event, document["event"])})
+        return KeptEvent(**document | {"event": _build(Event, document["event"])})
     except (OSError, *codec.DECODING_ERRORS):
         return None
 

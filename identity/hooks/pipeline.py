@@ -16,7 +16,7 @@ from identity.callers.origin import Origin
 from identity.callers.resolve import harness_caller
 from identity.hooks.arrival import Arrival
 from identity.hooks.deadline import Channel, Deadline
-from identity.hooks.notes import Missed, Notes
+from identity.hooks.notes import KeptEvent, Notes
 from identity.hooks.owed import Message
 from identity.hooks.record import (
     Applied,
@@ -25,6 +25,7 @@ from identity.hooks.record import (
     takes_model_summary,
 )
 from identity.hooks.sweep import sweep
+from identity.hooks.turns import WITHIN_A_TURN
 from identity.model import rules
 from identity.model.agent import Agent
 from identity.model.errors import AgentIdError, Damaged, Refused, Unavailable, Unreachable
@@ -142,7 +143,7 @@ class Hook:
             registry.patience = _PATIENCE_AFTER_A_FAILURE
             return read_involved(registry.store, arrival)[0], False
         self._unstored = None
-        notes.drop(_as_missed(arrival))  # It was kept if time ran out meanwhile.
+        notes.drop(_to_keep(arrival))  # It was kept if time ran out meanwhile.
         problem_log.note_hook_ran(registry.root, self._harness)
         try:
             _find_overlaps(registry, self._applied)
@@ -170,7 +171,7 @@ class Hook:
     def _report(self, problem: str) -> None:
         """Leave the problem for `doctor`, and the event for the next hook if it is not stored."""
         if (arrival := self._unstored) and arrival.event.kind != "activity":
-            self._notes(arrival).keep(_as_missed(arrival))
+            self._notes(arrival).keep(_to_keep(arrival))
         problem_log.note_problem(self._registry.root, f"hook {self._harness}", problem)
 
     def _notes(self, arrival: Arrival) -> Notes:
@@ -197,11 +198,31 @@ def _store_events(
         presence = Presence(registry)
         for arrival in earlier:
             with suppress(Damaged, Refused):  # These would fail for ever, and hold up the rest.
-                applied.append(apply_event(presence, arrival))
-        applied += [apply_event(presence, arrival) for arrival in new]
+                applied += _apply_in_order(presence, notes, arrival)
+        for arrival in new:
+            applied += _apply_in_order(presence, notes, arrival)
     for each in missed:
         notes.drop(each)
     return applied
+
+
+def _apply_in_order(presence: Presence, notes: Notes, arrival: Arrival) -> list[Applied]:
+    """Apply an event, and then again any later one that overtook it but had nothing to change.
+
+    Such an event leaves no trace in the registry, which spares most tool calls a write.
+    """
+    event, applied = arrival.event, apply_event(presence, arrival)
+    if event.kind == "end":
+        notes.drop_repeat(event)
+    elif not applied.has_changed:
+        if event.kind in WITHIN_A_TURN:
+            notes.keep_repeat(_to_keep(arrival))
+    elif later := notes.repeat_after(event, arrival.at):
+        again = Arrival(
+            presence.registry, arrival.caller.origin, later.harness, later.event, later.at
+        )
+        return [applied, apply_event(presence, again)]
+    return [applied]
 
 
 def _find_overlaps(registry: Registry, applied: Sequence[Applied]) -> None:
@@ -221,8 +242,8 @@ def _notify(registry: Registry, applied: Sequence[Applied]) -> None:
         notify(registry, agent)
 
 
-def _as_missed(arrival: Arrival) -> Missed:
-    return Missed(harness=arrival.harness, event=arrival.event, at=arrival.at)
+def _to_keep(arrival: Arrival) -> KeptEvent:
+    return KeptEvent(harness=arrival.harness, event=arrival.event, at=arrival.at)
 
 
 def _read_payload(channel: Channel) -> Json:

@@ -1,5 +1,6 @@
 """Several hooks in a row meet a registry that cannot be used."""
 
+import time
 from unittest import mock
 
 import pytest
@@ -37,6 +38,24 @@ def test_a_late_tool_result_does_not_displace_a_turns_end_that_is_still_to_be_st
             machine.hook(claude, cc.event(name, "A", prompt_id="one"))
     machine.shell(claude).catch_up()
     assert machine.state("A") == "idle"
+
+
+@pytest.mark.parametrize(
+    ("delayed", "next_one", "state"),
+    [
+        ("PermissionRequest.AskUserQuestion", "PostToolBatch", "working"),
+        ("Stop", "UserPromptSubmit", "working"),
+        ("Stop", "PostToolBatch", "idle"),
+    ],
+)
+def test_an_event_that_changed_nothing_still_comes_after_one_that_it_overtook(
+    machine, claude, delayed, next_one, state
+):
+    began_at = time.monotonic_ns()
+    machine.hook(claude, cc.event(next_one, "A", prompt_id="one"))
+    with mock.patch("time.monotonic_ns", return_value=began_at):
+        machine.hook(claude, cc.event(delayed, "A", prompt_id="one"))
+    assert machine.state("A") == state
 
 
 def test_a_turn_with_a_lost_prompt_and_no_tools_ends_what_the_agent_said_before(machine, claude):
