@@ -117,7 +117,8 @@ def populated(directory, bin, *, stored, live, database_url=None):
     for number in range(1, WORKTREES):
         checkouts.append(home.path / f"worktree{number}")
         home.git("worktree", "add", checkouts[-1])
-    processes = [subprocess.Popen(["sleep", "infinity"]) for _ in range(live - 1)]
+    sleeper = _build_sleeper(home.path / "sleeper")
+    processes = [subprocess.Popen([sleeper]) for _ in range(live - 1)]
     try:
         with closing(Registry(home.env)) as registry:
             save_all(registry.store, _agents(registry, checkouts, processes, stored - 1))
@@ -128,6 +129,13 @@ def populated(directory, bin, *, stored, live, database_url=None):
         for holder in processes:
             holder.kill()
             holder.wait()
+
+
+def _build_sleeper(path):
+    """Static, since a kernel that samples memory use spends a core on 10,000 mappings of libc."""
+    source = b"#include <unistd.h>\nint main(void) { return pause(); }"
+    subprocess.run(["cc", "-static", "-x", "c", "-o", path, "-"], input=source, check=True)
+    return path
 
 
 def save_all(store, agents):

@@ -10,7 +10,14 @@ from contextlib import closing, suppress
 from functools import cached_property
 
 from identity import harnesses
-from identity.agents.discover import COUNTED_UP_TO, Query, choose_scope, count_candidates, discover
+from identity.agents.discover import (
+    COUNTED_UP_TO,
+    Query,
+    Span,
+    choose_scope,
+    cut_into_spans,
+    discover,
+)
 from identity.agents.location import absolute_directory
 from identity.agents.me import Me
 from identity.agents.presence import RECHECK_SECONDS, Presence
@@ -168,8 +175,8 @@ class Session:
         )
         return Listing(choose_scope(place, query), snapshots, query.limit)
 
-    def count_candidates(self, query: Query) -> int:
-        return count_candidates(self._presence, self._me.place, self._with_file_located(query))
+    def cut_into_spans(self, query: Query) -> list[Span]:
+        return cut_into_spans(self._presence, self._me.place, self._with_file_located(query))
 
     def roster(self, query: Query) -> "Roster":
         """Return the list as a person is shown it, with those who need the user first."""

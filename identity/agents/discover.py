@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
-from itertools import islice
+from itertools import islice, zip_longest
 
 from identity.agents import state
 from identity.agents.changes import log_changes
@@ -21,9 +21,18 @@ DEFAULT_LIMIT = 20
 COUNTED_UP_TO = 500
 
 _BATCH = 25
+_AGENTS_IN_A_SPAN = 200
+_MOST_SPANS = 2000  # Their numbers must fit in the smallest pipe.
 _MOST_FILED_AT_ONCE = 1000  # On PostgreSQL, each takes a place in the lock table.
 _FILING_SHARE = 0.15  # of the time that this caller would wait for the database
 _LONGEST_FILING = 0.3
+
+
+class Span(Frozen):
+    """The agents that were last updated in a stretch of time."""
+
+    since: int | None = None
+    before: int | None = None
 
 
 class Query(Frozen):
@@ -46,8 +55,8 @@ class Query(Frozen):
     """0 for no limit."""
     only_in_herdr: bool = False
     with_extensions: bool = False
-    part: tuple[int, int] | None = None
-    """Which of how many parts, for a list that several processes work out between them."""
+    span: Span = Span()
+    """For a list that several processes work out between them."""
 
 
 class Neighbours(Frozen):
@@ -88,11 +97,14 @@ def discover(presence: Presence, place: Place, query: Query) -> Iterator[Agent]:
     return _take(found, count)
 
 
-def count_candidates(presence: Presence, place: Place, query: Query) -> int:
-    """Return about how many agents a query without a limit has to look at."""
+def cut_into_spans(presence: Presence, place: Place, query: Query) -> list[Span]:
+    """Share out the agents that a query without a limit has to look at, newest first."""
     selection, table = _select(presence, place, query), presence.registry.store.agents
-    stopped = table.count(replace(selection, ended=True)) if query.include_stopped else 0
-    return table.count(selection) + stopped
+    times = table.sample_update_times(selection, _AGENTS_IN_A_SPAN)
+    if query.include_stopped or query.state == "stopped":
+        times |= table.sample_update_times(replace(selection, ended=True), _AGENTS_IN_A_SPAN)
+    ends = sorted((each + 1 for each in times), reverse=True)[:: len(times) // _MOST_SPANS + 1]
+    return [Span(before=end, since=start) for end, start in zip_longest(ends, ends[1:])]
 
 
 def find_neighbours(presence: Presence, place: Place, me: str | None) -> Neighbours:
@@ -207,7 +219,7 @@ def _scan_running(
         while batch := list(islice(scan, min(count or _BATCH, _BATCH))):
             died = [each.session_id for each in batch if presence.state(each).source == "process"]
             if files_dead:
-                dead += died[: _MOST_FILED_AT_ONCE - len(dead)]
+                dead += died[: _MOST_FILED_AT_ONCE - presence.deaths_filed - len(dead)]
             for agent in batch:
                 if agent.session_id not in given and wanted(agent):
                     given.add(agent.session_id)
@@ -228,6 +240,7 @@ def _file_as_ended(presence: Presence, dead: list[str]) -> None:
     if not dead:
         return
     store = presence.registry.store
+    presence.deaths_filed += len(dead)
     deadline = time.monotonic() + min(presence.registry.patience * _FILING_SHARE, _LONGEST_FILING)
     # No answer changes, so a reader needs no write access and waits for no writer.
     with suppress(Unavailable), store.writing(wait=False):
@@ -241,11 +254,11 @@ def _file_as_ended(presence: Presence, dead: list[str]) -> None:
 
 
 def _select(presence: Presence, place: Place, query: Query) -> Selection:
-    scope, since = choose_scope(place, query), None
+    scope, since = choose_scope(place, query), query.span.since
     if query.recent_hours is not None:
         if not query.recent_hours >= 0:
             raise Refused("the number of recent hours must be non-negative")
-        since = presence.now - int(min(query.recent_hours * HOUR, presence.now))
+        since = max(since or 0, presence.now - int(min(query.recent_hours * HOUR, presence.now)))
     in_herdr = presence.herdr_panes if query.only_in_herdr else None
     return Selection(
         session_ids=query.session_ids if in_herdr is None else tuple(in_herdr),
@@ -256,7 +269,7 @@ def _select(presence: Presence, place: Place, query: Query) -> Selection:
         harness=_harness(query.harness) if query.harness else None,
         edited=query.edited,
         updated_since=since,
-        part=query.part,
+        updated_before=query.span.before,
     )
 
 

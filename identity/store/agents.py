@@ -118,7 +118,8 @@ class AgentTable:
         top = None
         while True:
             rows = self._rows(rest, record, f"{order} LIMIT {size:d}")
-            yield from self._decode_all(rows, on_damage, whole, cached=not (whole or top))
+            is_newest = not (top or selection.updated_before)
+            yield from self._decode_all(rows, on_damage, whole, cached=is_newest and not whole)
             if len(rows) < size:
                 break
             top = top or rows[0][1]
@@ -129,11 +130,21 @@ class AgentTable:
             yield from self.scan(replace(selection, updated_since=top + 1), whole=whole)
 
     def count(self, selection: Selection) -> int:
-        if selection.edited and not self._has_additions():
-            return 0
         where, parameters = all_of(selection.conditions(self._database.site))
         ((count,),) = self._database.query(f"SELECT COUNT(*) FROM agents WHERE {where}", parameters)
         return int(count)
+
+    def sample_update_times(self, selection: Selection, step: int) -> set[int]:
+        """Return when the newest selected agent was updated, and each `step`th one after it."""
+        if selection.edited and not self._has_additions():
+            return set()
+        where, parameters = all_of(selection.conditions(self._database.site))
+        ranked = (
+            "SELECT updated_at, ROW_NUMBER() OVER (ORDER BY updated_at DESC) AS place "
+            f"FROM agents WHERE {where}"
+        )
+        sql = f"SELECT updated_at FROM ({ranked}) AS ranked WHERE place % {step:d} = 1"
+        return {at for (at,) in self._database.query(sql, parameters)}
 
     def unchanged(self, agents: Sequence[Agent]) -> set[str]:
         """Return the ids of those that have not been updated since they were read."""

@@ -34,8 +34,6 @@ class Selection(Frozen):
     """The start of its slug, or else of its session id. This passes a few others too."""
     updated_since: int | None = None
     updated_before: int | None = None
-    part: tuple[int, int] | None = None
-    """Which of how many parts, from 0. An agent always falls into the same one."""
 
     def conditions(self, site: str) -> list[Condition]:
         found: list[Condition] = [("ended = ?", [int(self.ended)])]
@@ -59,8 +57,6 @@ class Selection(Frozen):
         if self.starts_with:
             starts = zip(("slug", "session_id"), self.starts_with, strict=True)
             found.append(any_of([like(column, start, "{}%") for column, start in starts]))
-        if self.part:
-            found.append((f"length(slug) % {self.part[1]:d} = ?", self.part[:1]))
         comparisons = {
             "directory = ?": index_key(site, self.directory),
             "checkout = ?": index_key(site, self.checkout),

@@ -81,15 +81,3 @@ def test_a_suspended_prune_holds_no_lock(home):
                 pass
         finally:
             prune.kill()
-
-
-def test_a_list_of_thousands_is_whole_and_in_order(home):
-    seeding.seed(
-        home, [seeding.agent(n, ended=seeding.STOPPED if n % 3 else None) for n in range(2100)]
-    )
-    expected = [f"seed-{n}" for n in reversed(range(2100))]
-    lines = home.out("discover", "--all", "--limit", "0").splitlines()
-    assert [line.split("\t")[1] for line in lines] == expected
-    assert [
-        each["session_id"] for each in home.json("discover", "--all", "--limit", "0")
-    ] == expected

@@ -137,8 +137,6 @@ def test_names_aliases_and_sessions_are_unique(store, clash):
         ({"pid_space": "elsewhere", "signal": "blocked"}, ["bo", "ada"]),
         ({"pid_space": "elsewhere", "signal": "idle"}, ["cy", "bo", "ada"]),
         ({"pid_space": HOLDER.pid_space, "signal": "blocked"}, ["cy", "bo", "ada"]),
-        ({"part": (0, 2)}, ["bo", "ada"]),
-        ({"part": (1, 2)}, ["cy"]),
         *(({"text": text}, ["cy"]) for text in ("ÉTÉ", "%", "_", "!", "\\", "?", "'", "雪")),
     ],
 )
@@ -299,6 +297,13 @@ def test_a_scan_in_pages_meets_everyone_through_ties_and_writes(store):
     with store.writing():
         store.agents.save(replace(agents[0], updated_at=6), agents[0])
     assert [agent.session_id for agent in scan] == ["bo", "ada"]
+
+
+def test_update_times_are_sampled_from_the_newest_down(store):
+    for at, name in enumerate(("ada", "bo", "cy", "di", "ed")):
+        add(store, name, updated_at=at, realm="Elsewhere" if name == "di" else "Darkwood")
+    assert store.agents.sample_update_times(Selection(), 2) == {4, 2, 0}
+    assert store.agents.sample_update_times(Selection(realm="Darkwood"), 2) == {4, 1}
 
 
 def test_keys_that_another_release_wrote_survive_a_change(store):

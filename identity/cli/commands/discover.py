@@ -22,7 +22,7 @@ agent-id discover --state blocked --json
 agent-id discover --all --recent 24 --limit 0
 """
 
-_LONG = 2000
+_SPANS_FOR_ONE_CORE = 10
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -45,10 +45,11 @@ def run(session: Session, args: Namespace) -> int:
     else:
         render = _json_text if args.json else plain_line
         texts: Iterator[str] = map(render, listing)
-        if query.limit == 0 and sys.platform == "linux" and session.count_candidates(query) > _LONG:
-            from identity.cli.long_listing import render_in_parts
+        spans = session.cut_into_spans(query) if not query.limit and sys.platform == "linux" else []
+        if len(spans) > _SPANS_FOR_ONE_CORE:
+            from identity.cli.long_listing import render_in_spans
 
-            texts = render_in_parts(session, query, render)
+            texts = render_in_spans(session, query, spans, render)
         (print_json_array if args.json else print_listing)(texts)
     if listing.truncated:
         sys.stdout.flush()

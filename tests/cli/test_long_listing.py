@@ -1,0 +1,51 @@
+"""A list of thousands, which several processes work out between them."""
+
+import subprocess
+import time
+
+from identity.model.agent import Summary
+from identity.model.clock import HOUR, SECOND
+from tests.support import seeding
+from tests.support.home import CLI
+
+EVERYONE = ("discover", "--limit", "0")
+
+
+def ids_in(listing):
+    return [line.split("\t")[1] for line in listing.splitlines()]
+
+
+def newest_first(numbers):
+    return [f"seed-{number}" for number in reversed(numbers)]
+
+
+def test_it_is_whole_and_in_order(home):
+    seeding.seed(
+        home, [seeding.agent(n, ended=seeding.STOPPED if n % 3 else None) for n in range(2100)]
+    )
+    expected = newest_first(range(2100))
+    assert ids_in(home.out(*EVERYONE, "--all")) == expected
+    assert [each["session_id"] for each in home.json(*EVERYONE, "--all")] == expected
+
+
+def test_agents_of_one_moment_are_each_listed_once(home):
+    seeding.seed(home, [seeding.agent(n, updated_at=SECOND + n // 7) for n in range(2500)])
+    assert sorted(ids_in(home.out(*EVERYONE))) == sorted(newest_first(range(2500)))
+
+
+def test_it_goes_no_further_back_than_it_was_asked_to(home):
+    now = time.time_ns()
+    times = [now - 2 * HOUR] * 5 + [now - SECOND + n for n in range(2300)]
+    seeding.seed(home, [seeding.agent(n, updated_at=at) for n, at in enumerate(times)])
+    assert ids_in(home.out(*EVERYONE, "--recent", "1")) == newest_first(range(5, 2305))
+
+
+def test_agents_that_write_while_it_is_printed_are_each_listed_once(home):
+    long = Summary(text="x" * 240, at=SECOND)
+    seeding.seed(home, [seeding.agent(n, summary=long) for n in range(4000)])
+    options = {"env": home.env, "cwd": home.project, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([CLI, *EVERYONE], **options) as listing:
+        first = listing.stdout.readline()  # The rest waits for us, since the pipes are full.
+        for session_id in ("seed-3999", "seed-0"):
+            seeding.rewrite(home, session_id, lambda _: {"updated_at": HOUR * 2})
+        assert ids_in(first + listing.stdout.read()) == newest_first(range(4000))
