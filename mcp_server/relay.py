@@ -31,6 +31,7 @@ class Relay:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._probe = default_probe()
+        self._own_choice = _choice_of_registry(os.environ)
         self._catching_up = threading.Lock()
 
     def answer(self, request: Request, channel: SocketChannel) -> None:
@@ -58,12 +59,10 @@ class Relay:
 
         So a request never chooses which files this process opens, or which programs it runs.
         """
-        own, theirs = os.environ, request.env
         return (
             request.installation == client.INSTALLATION
-            and home(own) == home(theirs)
-            and all(variable(own, name) == variable(theirs, name) for name in OF_THE_REGISTRY)
-            and not _names_a_relative_folder(theirs)
+            and _choice_of_registry(request.env) == self._own_choice
+            and not _names_a_relative_folder(request.env)
             and not self._core.is_outdated()
         )
 
@@ -79,6 +78,10 @@ class Relay:
                     return
         finally:
             self._catching_up.release()
+
+
+def _choice_of_registry(env: Environment) -> list[str | None]:
+    return [home(env), *(variable(env, name) for name in OF_THE_REGISTRY)]
 
 
 def _names_a_relative_folder(env: Environment) -> bool:
