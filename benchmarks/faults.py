@@ -16,7 +16,7 @@ from identity.model.revisions import Audience, Edit
 from identity.session import Session
 from identity.sources.processes import default_probe, lineage
 from identity.store.registry import Registry
-from tests.support import disk, seeding
+from tests.support import seeding
 from tests.support.home import Home
 from tests.support.machine import Channel
 
@@ -48,7 +48,7 @@ def kill_writers(home):
     for number in range(KILLS + WRITERS):
         time.sleep(chance.uniform(0, 0.06))
         victim = writers.pop(chance.randrange(len(writers)))
-        in_mid_write += disk.is_in_mid_write(home)
+        in_mid_write += (home.root / "registry.db-journal").exists()
         victim.kill()
         victim.join()
         assert victim.exitcode == -9, "a writer failed by itself"

@@ -11,7 +11,7 @@ Row = tuple[Any, ...]
 COMMITTING = allocate_lock()
 """Held during each commit to a local file. Take it before ending the process.
 
-A commit that is cut short leaves a live journal, and a read-only sandbox cannot read past that.
+A commit that is cut short leaves a journal, and a read-only sandbox cannot read past that.
 """
 
 NESTED_TRANSACTION = "a transaction was opened inside another; this is a bug in agent-id"

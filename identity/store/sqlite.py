@@ -1,7 +1,8 @@
 """The default `Database`: one SQLite file.
 
-It keeps the rollback journal, because a sandbox that cannot write cannot read a WAL database and
-network homes corrupt one. Every transaction excludes all other writers.
+It uses a rollback journal, because a sandbox that cannot write cannot read a WAL database and
+network homes corrupt one. The journal is deleted after each commit: one that persisted would hold
+pruned text, and cost a slow disk one more sync. Every transaction excludes all other writers.
 """
 
 import os
@@ -21,8 +22,6 @@ FILE_NAME = "registry.db"
 _LONGEST_QUEUE = 5  # times the patience, which starts again each time another writer finishes
 _PAGES_RELEASED_AT_ONCE = 2000
 _INCREMENTAL_VACUUM = 2
-# Creating and deleting the journal would take a quarter of each commit's time.
-_KEEP_THE_JOURNAL = ("PRAGMA journal_mode = PERSIST", f"PRAGMA journal_size_limit = {1 << 18}")
 
 _READ_ONLY = (
     "make it and its directory writable, or set AGENT_ID_HOME. In a sandbox, use the agent-id "
@@ -105,8 +104,7 @@ class SqliteDatabase:
             self._create()
         self.open()
         with self._staying_on_this_connection():
-            for statement in (*_KEEP_THE_JOURNAL, "BEGIN IMMEDIATE"):
-                self._run(statement, (), self.patience if wait else 0)
+            self._run("BEGIN IMMEDIATE", (), self.patience if wait else 0)
             try:
                 yield
                 with COMMITTING:

@@ -78,7 +78,7 @@ def test_ten_subagents_on_a_slow_disk_are_all_instructed_and_listed(home, claude
 def test_a_hook_whose_time_runs_out_still_finishes_its_commit(home, claude):
     claude.hook(cc.event("PermissionRequest.mcp", "A"), env=disk.slow_syncs(home, 600))
     assert "gave up" in (home.root / "problems.log").read_text()
-    assert not disk.is_in_mid_write(home) and cc.state(home, "A") == "blocked"
+    assert not (home.root / "registry.db-journal").exists() and cc.state(home, "A") == "blocked"
 
 
 def test_a_server_that_is_told_to_end_still_finishes_its_commit(home, claude):
@@ -89,7 +89,7 @@ def test_a_server_that_is_told_to_end_still_finishes_its_commit(home, claude):
         wait_for((home.path / "syncing").exists)
         os.kill(claude.server_pid, signal.SIGTERM)
         hook.result()
-    assert not disk.is_in_mid_write(home) and cc.state(home, "A") == "blocked"
+    assert not (home.root / "registry.db-journal").exists() and cc.state(home, "A") == "blocked"
 
 
 def test_a_switch_on_a_full_disk_is_never_taken_for_the_conversation_the_server_began_in(

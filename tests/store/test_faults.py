@@ -102,8 +102,7 @@ def test_a_full_disk_refuses_the_write_and_loses_nothing(home, harness):
     machine.shell(f"mount -t tmpfs -o size=256k none {home.root}")
     name = machine.shell("agent-id register s")
     machine.run("sh", "-c", f"cat /dev/zero > {home.root}/filler")
-    large = "--extension", f'notes="{"x" * 9000}"'  # A small change fits in the space it has.
-    status, _, error = machine.run("agent-id", "annotate", "s", "--summary", "x", *large)
+    status, _, error = machine.run("agent-id", "annotate", "s", "--summary", "x")
     assert status == 1 and str(home.root) in error and "disk space" in error
     assert machine.shell("agent-id discover") == f"{name}\ts\tstate:unknown"
     assert "## Workflow" in machine.call("prime")

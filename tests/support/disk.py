@@ -44,12 +44,6 @@ def locked(home, mode="IMMEDIATE"):
         yield
 
 
-def is_in_mid_write(home):
-    """Between writes, the journal's header is zeroed."""
-    journal = home.root / "registry.db-journal"
-    return journal.exists() and any(journal.read_bytes()[:28])
-
-
 def sql(home, statement, *parameters):
     with closing(sqlite3.connect(home.root / "registry.db", isolation_level=None)) as database:
         return database.execute(statement, parameters).fetchall()
