@@ -1,4 +1,4 @@
-"""What one hook leaves for the next: what each agent has been told, and events yet to count.
+"""What one hook leaves for the next: what each agent has been told, and events not in the registry.
 
 These are local files, a folder for each harness process, because they matter most while the
 registry cannot be written. A note that cannot be written is dropped, and at worst something is
@@ -13,7 +13,7 @@ from contextlib import suppress
 from identity.callers.bindings import IsStale, file_name
 from identity.model.agent import UNSEEN, Process
 from identity.model.events import Event
-from identity.model.frozen import Frozen, replace
+from identity.model.frozen import Frozen
 from identity.model.hints import TypeVar
 from identity.model.text import Json
 from identity.model.told import Told
@@ -52,20 +52,11 @@ class Notes:
                 os.unlink(self._path("told", event))
 
     def keep(self, missed: KeptEvent) -> None:
-        """Keep an agent's latest unstored event of each kind, and each edit, but no prompt."""
-        self._keep_latest(self._missed_path(missed.event), missed)
-
-    def keep_repeat(self, repeat: KeptEvent) -> None:
-        """Keep an event that changed nothing. It would have, had an earlier one come in time."""
-        self._keep_latest(self._path("repeats", repeat.event), repeat)
-
-    def repeat_after(self, event: Event, at: int) -> KeptEvent | None:
-        repeat = _read_event(self._path("repeats", event))
-        return repeat if repeat and repeat.at > at else None
-
-    def drop_repeat(self, event: Event) -> None:
-        with suppress(OSError):
-            os.unlink(self._path("repeats", event))
+        """Keep an agent's latest unstored event of each kind, and each edit."""
+        path = self._missed_path(missed.event)
+        if (earlier := _read_missed(path)) is None or earlier.at < missed.at:
+            with suppress(OSError):
+                self.write(path, codec.dumps(missed))
 
     def missed(self) -> list[KeptEvent]:
         """Return the events that are still to be stored, oldest first."""
@@ -73,19 +64,34 @@ class Notes:
             paths = [file.path for file in os.scandir(os.path.join(self.directory, "missed"))]
         except OSError:
             return []
-        return sorted(filter(None, map(_read_event, paths)), key=lambda each: each.at)
+        return sorted(filter(None, map(_read_missed, paths)), key=lambda each: each.at)
 
     def drop(self, missed: KeptEvent) -> None:
         """Forget an event that has been stored, unless a later one has taken its place."""
         path = self._missed_path(missed.event)
-        if (kept := _read_event(path)) and kept.at <= missed.at:
+        if (kept := _read_missed(path)) and kept.at <= missed.at:
             with suppress(OSError):
                 os.unlink(path)
 
-    def _keep_latest(self, path: str, new: KeptEvent) -> None:
-        if (earlier := _read_event(path)) is None or earlier.at < new.at:
-            with suppress(OSError):
-                self.write(path, codec.dumps(replace(new, event=replace(new.event, prompt=None))))
+    def keep_no_op(self, no_op: KeptEvent) -> None:
+        """Keep an agent's latest event of each kind that changed nothing. Hold the agent's lock."""
+        events = sorted([*self.no_ops_after(no_op.event, 0), no_op], key=lambda each: each.at)
+        latest = {each.event.kind: each for each in events}
+        with suppress(OSError):
+            self.write(self._path("no-ops", no_op.event), codec.dumps(list(latest.values())))
+
+    def no_ops_after(self, event: Event, at: int) -> list[KeptEvent]:
+        """Return those of the event's agent whose hooks began later than `at`, oldest first."""
+        try:
+            documents = json.loads(read_bytes(self._path("no-ops", event)))
+            later = [_kept_from(each) for each in documents if each["at"] > at]
+        except (OSError, *codec.DECODING_ERRORS):
+            return []
+        return sorted(later, key=lambda each: each.at)
+
+    def drop_no_ops(self, event: Event) -> None:
+        with suppress(OSError):
+            os.unlink(self._path("no-ops", event))
 
     def _path(self, kind: str, event: Event) -> str:
         # A subagent keeps its own id when its parent's conversation is cleared.
@@ -117,12 +123,16 @@ def _read_process(directory: str) -> Process | None:
         return None
 
 
-def _read_event(path: str) -> KeptEvent | None:
+def _read_missed(path: str) -> KeptEvent | None:
     try:
-        document = json.loads(read_bytes(path))
-        return KeptEvent(**document | {"event": _build(Event, document["event"])})
+        return _kept_from(json.loads(read_bytes(path)))
     except (OSError, *codec.DECODING_ERRORS):
         return None
+
+
+def _kept_from(document: Json) -> KeptEvent:
+    event = _build(Event, document["event"])
+    return KeptEvent(harness=document["harness"], event=event, at=document["at"])
 
 
 def _build(kind: type[_Record], document: Json) -> _Record:

@@ -25,11 +25,12 @@ from identity.hooks.record import (
     takes_model_summary,
 )
 from identity.hooks.sweep import sweep
-from identity.hooks.turns import WITHIN_A_TURN
+from identity.hooks.turns import SIGNALLING
 from identity.model import rules
 from identity.model.agent import Agent
 from identity.model.errors import AgentIdError, Damaged, Refused, Unavailable, Unreachable
 from identity.model.events import Outcome
+from identity.model.frozen import replace
 from identity.model.text import Json, parse_json
 from identity.sources.files import MEBIBYTE, decode
 from identity.store import problem_log
@@ -193,7 +194,7 @@ def _store_events(
 ) -> list[Applied]:
     """Store missed events and then new ones, in one transaction."""
     missed, applied = notes.missed(), []
-    earlier = [Arrival(registry, origin, each.harness, each.event, each.at) for each in missed]
+    earlier = [_arrival_of(each, registry, origin) for each in missed]
     with registry.store.writing():
         presence = Presence(registry)
         for arrival in earlier:
@@ -207,21 +208,21 @@ def _store_events(
 
 
 def _apply_in_order(presence: Presence, notes: Notes, arrival: Arrival) -> list[Applied]:
-    """Apply an event, and then again any later one that overtook it but had nothing to change.
+    """Apply an event, and then again any later ones that overtook it but had nothing to change.
 
-    Such an event leaves no trace in the registry, which spares most tool calls a write.
+    Those are not in the registry, which spares most tool calls a write.
     """
     event, applied = arrival.event, apply_event(presence, arrival)
-    if event.kind == "end":
-        notes.drop_repeat(event)
-    elif not applied.has_changed:
-        if event.kind in WITHIN_A_TURN:
-            notes.keep_repeat(_to_keep(arrival))
-    elif later := notes.repeat_after(event, arrival.at):
-        again = Arrival(
-            presence.registry, arrival.caller.origin, later.harness, later.event, later.at
+    if applied.agent is None or applied.agent.life.ended:
+        notes.drop_no_ops(event)
+    elif applied.has_changed:
+        registry, origin = presence.registry, arrival.caller.origin
+        later = (
+            _arrival_of(each, registry, origin) for each in notes.no_ops_after(event, arrival.at)
         )
-        return [applied, apply_event(presence, again)]
+        return [applied, *(apply_event(presence, each) for each in later)]
+    elif event.kind in SIGNALLING:
+        notes.keep_no_op(_to_keep(arrival))
     return [applied]
 
 
@@ -243,7 +244,13 @@ def _notify(registry: Registry, applied: Sequence[Applied]) -> None:
 
 
 def _to_keep(arrival: Arrival) -> KeptEvent:
-    return KeptEvent(harness=arrival.harness, event=arrival.event, at=arrival.at)
+    """The user's words are never left in a note."""
+    event = replace(arrival.event, prompt=None)
+    return KeptEvent(harness=arrival.harness, event=event, at=arrival.at)
+
+
+def _arrival_of(kept: KeptEvent, registry: Registry, origin: Origin) -> Arrival:
+    return Arrival(registry, origin, kept.harness, kept.event, kept.at)
 
 
 def _read_payload(channel: Channel) -> Json:

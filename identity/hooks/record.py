@@ -59,8 +59,10 @@ def apply_event(presence: Presence, arrival: Arrival) -> Applied:
         presence, event, _after_event(presence, arrival, before, known, moved)
     )
     has_changed = bool(edits) or agent != before
-    if has_changed or presence.now - agent.life.seen_at > LEASE_RENEWAL:
+    if has_changed:
         agent = save(presence, replace(agent, life=arrival.stamp(agent.life)), before)
+    elif presence.now - agent.life.seen_at > LEASE_RENEWAL:
+        agent = save(presence, agent, before)
     if moved:
         from identity.agents.succession import hand_over
 

@@ -5,14 +5,17 @@ from identity.model.agent import Life, SignalledState, StateReason
 from identity.model.events import Event
 from identity.model.frozen import replace
 
+SIGNALLING = ("prompt", "blocked", "tool_done", "turn_end")
+"""The kinds of event that can change the state of a turn that is under way."""
+
+_WITHIN_A_TURN = (*SIGNALLING, "tool_call")
 _TURNS_REMEMBERED = 3
-WITHIN_A_TURN = ("prompt", "tool_call", "blocked", "tool_done", "turn_end")
 
 
 def follow_turn(life: Life, event: Event, now: int, *, is_subagent: bool) -> Life:
     """Return the agent's life after the event."""
     changed = _signal(life, event, now, is_subagent)
-    if event.kind in WITHIN_A_TURN and event.turn_id and event.turn_id not in life.recent_turns:
+    if event.kind in _WITHIN_A_TURN and event.turn_id and event.turn_id not in life.recent_turns:
         recent = (*life.recent_turns, event.turn_id)[-_TURNS_REMEMBERED:]
         return replace(changed, recent_turns=recent)
     return changed

@@ -6,6 +6,7 @@ from unittest import mock
 import pytest
 
 from identity.agents.annotate import Annotation
+from identity.agents.presence import LEASE_RENEWAL
 from identity.model.errors import Unavailable
 from identity.store.registry import Registry
 from identity.store.store import Store
@@ -40,22 +41,33 @@ def test_a_late_tool_result_does_not_displace_a_turns_end_that_is_still_to_be_st
     assert machine.state("A") == "idle"
 
 
+@pytest.mark.parametrize("lease_renewal", [LEASE_RENEWAL, 0])
 @pytest.mark.parametrize(
     ("delayed", "next_one", "state"),
     [
-        ("PermissionRequest.AskUserQuestion", "PostToolBatch", "working"),
+        ("PermissionRequest.mcp", "PostToolBatch", "working"),
         ("Stop", "UserPromptSubmit", "working"),
         ("Stop", "PostToolBatch", "idle"),
     ],
 )
-def test_an_event_that_changed_nothing_still_comes_after_one_that_it_overtook(
-    machine, claude, delayed, next_one, state
+def test_events_that_changed_nothing_still_come_after_one_that_they_overtook(
+    machine, claude, monkeypatch, delayed, next_one, state, lease_renewal
 ):
+    monkeypatch.setattr("identity.hooks.record.LEASE_RENEWAL", lease_renewal)
     began_at = time.monotonic_ns()
     machine.hook(claude, cc.event(next_one, "A", prompt_id="one"))
+    machine.hook(claude, {"hook_event_name": "PreToolUse", "session_id": "A", "prompt_id": "one"})
     with mock.patch("time.monotonic_ns", return_value=began_at):
         machine.hook(claude, cc.event(delayed, "A", prompt_id="one"))
     assert machine.state("A") == state
+
+
+def test_an_agent_that_has_ended_leaves_no_note_of_its_events(home, machine, claude):
+    machine.hook(claude, cc.event("PostToolBatch", "A", prompt_id="one"))
+    assert list(home.root.glob("notes/*/no-ops/*"))
+    for name in ("SessionEnd.clear", "PostToolBatch"):
+        machine.hook(claude, cc.event(name, "A", prompt_id="one"))
+    assert not list(home.root.glob("notes/*/no-ops/*"))
 
 
 def test_a_turn_with_a_lost_prompt_and_no_tools_ends_what_the_agent_said_before(machine, claude):

@@ -5,12 +5,13 @@ import time
 from contextlib import nullcontext, suppress
 from unittest import mock
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from identity.agents.annotate import Annotation
 from identity.agents.discover import Query
+from identity.agents.presence import LEASE_RENEWAL
 from identity.callers.resolve import resolve
 from identity.model.errors import Refused, Unavailable, Unreachable
 from identity.model.revisions import Edit
@@ -161,6 +162,7 @@ def conversation(turns):
         yield event("UserPromptSubmit", session, **turn), "working"
         for index, step in enumerate(steps):
             if step == "dialog":
+                yield event("PreToolUse", session, **turn), "working"
                 yield event("PermissionRequest", session, **turn), "blocked"
             elif step == "compaction":
                 yield event("PreCompact", session, **turn), "working"
@@ -184,22 +186,29 @@ def conversation(turns):
         st.tuples(st.lists(st.sampled_from(STEPS), max_size=3), st.booleans()), max_size=2
     ),
     fault=st.sampled_from(FAULTS),
-    data=st.data(),
+    position=st.integers(0, 50),
+    overtakers=st.integers(1, 3),
+    lease_renewal=st.sampled_from([LEASE_RENEWAL, 0]),
 )
+@example([(["dialog", "dialog"], False)], "delayed", 3, 2, LEASE_RENEWAL)
+@example([(["dialog", "compaction"], False)], "dropped", 4, 1, LEASE_RENEWAL)
 def test_after_any_one_fault_the_next_events_repair_the_record_and_bring_what_is_owed(
-    turns, fault, data
+    turns, fault, position, overtakers, lease_renewal
 ):
     events = list(conversation([*turns, (["tool"], False), (["tool"], False)]))
-    faulty = data.draw(st.integers(0, len(events) - 4))  # The last turn is sound.
-    with tempfile.TemporaryDirectory() as scratch:
+    faulty = position % (len(events) - 3)  # The last turn is sound.
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        mock.patch("identity.hooks.record.LEASE_RENEWAL", lease_renewal),
+    ):
         machine = Machine(Home(scratch))
         try:
-            play(machine, events, faulty, fault)
+            play(machine, events, faulty, fault, overtakers)
         finally:
             machine.registry.close()
 
 
-def play(machine, events, faulty, fault):
+def play(machine, events, faulty, fault, overtakers):
     machine.shell().configure(Edit(system_prompt=RULE), scope="user")
     machine.registry.store.database.query("PRAGMA synchronous = OFF")
     claude, told = machine.start("claude"), {}
@@ -214,7 +223,7 @@ def play(machine, events, faulty, fault):
             cc.context(reply) if reply else ""
         )
 
-    held_back = None
+    held_back, may_be_wrong = None, False
     for index, (payload, state) in enumerate(events):
         if payload.get("source") == "compact" or payload["hook_event_name"] == "PreCompact":
             told[subject(payload)] = ""  # The harness has replaced its context.
@@ -230,19 +239,26 @@ def play(machine, events, faulty, fault):
             failure = (Unreachable if fault == "unread" else Unavailable)("out of order")
             with mock.patch.object(Store, "writing", side_effect=failure):
                 send(payload)
-        if index == faulty:
+        may_be_wrong = index == faulty or (may_be_wrong and says_nothing_of_state(payload))
+        if index == faulty or (held_back and index < faulty + overtakers):
             continue
         if held_back:
             send(*held_back)
             held_back = None
-        check(machine, payload, state, told, is_next=index == faulty + 1)
+        check(machine, payload, told)
+        assert may_be_wrong or machine.state(subject(payload)) == state
+
+
+def says_nothing_of_state(payload):
+    name = payload["hook_event_name"]
+    return name in ("PreCompact", "PreToolUse") or payload.get("source") == "compact"
 
 
 def subject(payload):
     return ".".join(filter(None, (payload["session_id"], payload.get("agent_id"))))
 
 
-def check(machine, payload, state, told, *, is_next):
+def check(machine, payload, told):
     name, who = payload["hook_event_name"], subject(payload)
     around_tools = "PreToolUse" if "agent_id" in payload else "PostToolBatch"
     if name in ("UserPromptSubmit", "SubagentStart", "SessionStart", around_tools):
@@ -250,6 +266,3 @@ def check(machine, payload, state, told, *, is_next):
         assert str(machine.shell().lookup(who).agent.name) in told[who]
     if name == "Stop":
         assert [each.agent.session_id for each in machine.shell().discover(Query())] == [who]
-    # These two say nothing of the state, so they cannot repair it.
-    if not (is_next and (name == "PreCompact" or payload.get("source") == "compact")):
-        assert machine.state(who) == state
