@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from functools import cached_property
 
 from identity import harnesses
+from identity.agents.deaths import file_deaths
 from identity.agents.discover import (
     COUNTED_UP_TO,
     Query,
@@ -177,6 +178,10 @@ class Session:
 
     def cut_into_spans(self, query: Query) -> list[Span]:
         return cut_into_spans(self._presence, self._me.place, self._with_file_located(query))
+
+    def file_deaths(self) -> None:
+        """For a caller that has listed spans, which leave this undone."""
+        file_deaths(self._presence)
 
     def roster(self, query: Query) -> "Roster":
         """Return the list as a person is shown it, with those who need the user first."""

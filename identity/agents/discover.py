@@ -1,18 +1,16 @@
 """Listing agents. The database narrows by index, and presence decides what is true of the rest."""
 
-import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import islice, zip_longest
 
-from identity.agents import state
-from identity.agents.changes import log_changes
+from identity.agents.deaths import file_deaths, note_deaths
 from identity.agents.location import is_local
 from identity.agents.presence import LISTED_FOR, Presence
 from identity.model import rules
 from identity.model.agent import LIST_SCOPES, STATES, Agent, ListScope
 from identity.model.clock import HOUR
-from identity.model.errors import Refused, Unavailable
+from identity.model.errors import Refused
 from identity.model.frozen import Frozen, replace
 from identity.sources.git import Place
 from identity.store.selection import PathInProject, Selection, searchable
@@ -22,10 +20,7 @@ COUNTED_UP_TO = 500
 
 _BATCH = 25
 _AGENTS_IN_A_SPAN = 200
-_MOST_SPANS = 2000  # Their numbers must fit in the smallest pipe.
-_MOST_FILED_AT_ONCE = 1000  # On PostgreSQL, each takes a place in the lock table.
-_FILING_SHARE = 0.15  # of the time that this caller would wait for the database
-_LONGEST_FILING = 0.3
+_MOST_SPANS = 2000
 
 
 class Span(Frozen):
@@ -98,12 +93,13 @@ def discover(presence: Presence, place: Place, query: Query) -> Iterator[Agent]:
 
 
 def cut_into_spans(presence: Presence, place: Place, query: Query) -> list[Span]:
-    """Share out the agents that a query without a limit has to look at, newest first."""
+    """Return spans, newest first, that each hold a few hundred of the query's candidates."""
     selection, table = _select(presence, place, query), presence.registry.store.agents
     times = table.sample_update_times(selection, _AGENTS_IN_A_SPAN)
     if query.include_stopped or query.state == "stopped":
         times |= table.sample_update_times(replace(selection, ended=True), _AGENTS_IN_A_SPAN)
-    ends = sorted((each + 1 for each in times), reverse=True)[:: len(times) // _MOST_SPANS + 1]
+    stride = len(times) // _MOST_SPANS + 1
+    ends = [newest + 1 for newest in sorted(times, reverse=True)[::stride]]
     return [Span(before=end, since=start) for end, start in zip_longest(ends, ends[1:])]
 
 
@@ -210,7 +206,6 @@ def _scan_running(
     """Yield the wanted agents among those not known to have ended."""
     table, page = presence.registry.store.agents, _first_page(count)
     selection = replace(selection, pid_space=presence.registry.processes.pid_space)
-    dead: list[str] = []
     given: set[str] = set()
 
     scan = table.scan(selection, expected=page, whole=whole, with_movers=True)
@@ -219,7 +214,7 @@ def _scan_running(
         while batch := list(islice(scan, min(count or _BATCH, _BATCH))):
             died = [each.session_id for each in batch if presence.state(each).source == "process"]
             if files_dead:
-                dead += died[: _MOST_FILED_AT_ONCE - presence.deaths_filed - len(dead)]
+                note_deaths(presence, died)
             for agent in batch:
                 if agent.session_id not in given and wanted(agent):
                     given.add(agent.session_id)
@@ -227,30 +222,13 @@ def _scan_running(
             if count is None:  # A list of thousands is quicker if it stays in the CPU's cache.
                 presence.forget_agents()
     finally:
-        _file_as_ended(presence, dead)
+        if selection.updated_before is None:  # A worker files once, after all of its spans.
+            file_deaths(presence)
 
 
 def _first_page(count: int | None) -> int:
     """Return how many to read at first, allowing for some that a filter turns down."""
     return COUNTED_UP_TO if count is None else min(count + 2 + count // 2, COUNTED_UP_TO)
-
-
-def _file_as_ended(presence: Presence, dead: list[str]) -> None:
-    """Move the silently dead among the ended, so that later listings skip them."""
-    if not dead:
-        return
-    store = presence.registry.store
-    presence.deaths_filed += len(dead)
-    deadline = time.monotonic() + min(presence.registry.patience * _FILING_SHARE, _LONGEST_FILING)
-    # No answer changes, so a reader needs no write access and waits for no writer.
-    with suppress(Unavailable), store.writing(wait=False):
-        for session_id in dead:
-            agent = store.agents.get_to_change(session_id)
-            if agent and not agent.life.ended and (signal := presence.stop_signal(agent)):
-                ended = replace(agent, life=state.stop(agent.life, signal))
-                store.agents.save(log_changes(presence, ended, agent), agent)
-            if time.monotonic() > deadline:
-                break
 
 
 def _select(presence: Presence, place: Place, query: Query) -> Selection:

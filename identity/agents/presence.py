@@ -31,8 +31,8 @@ class Presence:
 
     def __init__(self, registry: Registry, *, ask_herdr: bool = False) -> None:
         self.registry = registry
-        self.deaths_filed = 0
-        """How many of the silently dead this look has tried to file as ended."""
+        self.unfiled_deaths: list[str] = []
+        """Session ids of the silently dead whom this look has met. `deaths.py` keeps the list."""
         self._ask_herdr = ask_herdr and herdr.inside(registry.env)
         self._states: dict[str, tuple[Agent, Signal]] = {}
         self._statuses: dict[str, Status] = {}

@@ -1,17 +1,18 @@
 """Working out a list of thousands on several cores, since each agent's process must be probed.
 
-The list is cut into spans of time. Each worker takes the next span when it is free, so one that
-runs slowly holds up nobody.
+The list is cut into numbered spans of time. The numbers wait in a pipe, and each worker takes the
+next when it is free, so one that runs slowly holds up nobody.
 """
 
 import gc
 import heapq
 import os
 import pickle
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from io import BufferedReader, BufferedWriter
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 
 from identity.agents.discover import Query, Span
@@ -22,10 +23,10 @@ from identity.session import Session
 
 _MOST_WORKERS = 4
 _BATCH = 500
-_TICKET_BYTES = 2
+_NUMBER_BYTES = 2  # The numbers of all spans must fit in the smallest pipe, of 4,096 bytes.
 
-_Entry = tuple[str | None, str]
-"""An agent's session id, unless it has ended, and its text."""
+_Entry = tuple[str, bool, str]
+"""An agent's session id, whether it has ended, and its text."""
 _Batch = tuple[int, list[_Entry]]
 """The number of a span, and some of its agents."""
 _Lister = Callable[[Span], Iterator[_Entry]]
@@ -38,19 +39,16 @@ def render_in_spans(
 
     def list_span(span: Span) -> Iterator[_Entry]:
         for each in session.discover(replace(query, span=span)):
-            yield None if each.agent.life.ended else each.agent.session_id, render(each)
-
-    def entries() -> Iterator[_Entry]:
-        for _, batch in heapq.merge(*map(_receive, receivers), key=itemgetter(0)):
-            yield from batch
-        moved_to_the_top = list_span(Span(since=spans[0].before))
-        yield from ((session_id, text) for session_id, text in moved_to_the_top if session_id)
+            yield each.agent.session_id, each.agent.life.ended is not None, render(each)
 
     receivers = _start_workers(session, spans, list_span)
+    batches = heapq.merge(*map(_receive, receivers), key=itemgetter(0))
+    # An agent that writes meanwhile leaves its span for the top of the list.
+    moved = list_span(Span(since=spans[0].before))
     given: set[str] = set()
-    for session_id, text in entries():
+    for session_id, has_ended, text in chain((e for _, batch in batches for e in batch), moved):
         if session_id not in given:
-            if session_id:
+            if not has_ended:  # The ended hardly ever write, and are too many to remember.
                 given.add(session_id)
             yield text
 
@@ -58,15 +56,16 @@ def render_in_spans(
 def _start_workers(
     session: Session, spans: Sequence[Span], list_span: _Lister
 ) -> list[BufferedReader]:
-    tickets, writing = os.pipe()
-    with os.fdopen(writing, "wb") as unsold:
-        unsold.writelines(number.to_bytes(_TICKET_BYTES) for number in range(len(spans)))
+    numbers, writing = os.pipe()
+    with os.fdopen(writing, "wb") as pipe:
+        pipe.writelines(number.to_bytes(_NUMBER_BYTES) for number in range(len(spans)))
 
-    def batches() -> Iterator[_Batch]:
-        while ticket := os.read(tickets, _TICKET_BYTES):
-            entries = list_span(spans[number := int.from_bytes(ticket)])
+    def work() -> Iterator[_Batch]:
+        while taken := os.read(numbers, _NUMBER_BYTES):
+            entries = list_span(spans[number := int.from_bytes(taken)])
             while batch := list(islice(entries, _BATCH)):
                 yield number, batch
+        session.file_deaths()
 
     session.registry.close()  # Each worker must open a connection of its own.
     receivers: list[BufferedReader] = []
@@ -79,10 +78,10 @@ def _start_workers(
                     for inherited in receivers:  # So that it ends when its parent has gone.
                         inherited.close()
                     with closing(session.registry), sender:
-                        _send(batches(), sender)
+                        _send(work(), sender)
                 finally:
                     os._exit(0)
-    os.close(tickets)
+    os.close(numbers)
     return receivers
 
 
@@ -96,6 +95,10 @@ def _send(batches: Iterator[_Batch], sender: BufferedWriter) -> None:
         pickle.dump(None, sender)
     except AgentIdError as error:
         pickle.dump(str(error), sender)
+    except BrokenPipeError:  # The reader has seen enough.
+        pass
+    except Exception:
+        sys.excepthook(*sys.exc_info())
 
 
 def _receive(receiver: BufferedReader) -> Iterator[_Batch]:

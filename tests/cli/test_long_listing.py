@@ -1,10 +1,15 @@
 """A list of thousands, which several processes work out between them."""
 
+import os
 import subprocess
+import sys
 import time
+
+import pytest
 
 from identity.model.agent import Summary
 from identity.model.clock import HOUR, SECOND
+from identity.sources.processes import LocalProcess
 from tests.support import seeding
 from tests.support.home import CLI
 
@@ -49,3 +54,19 @@ def test_agents_that_write_while_it_is_printed_are_each_listed_once(home):
         for session_id in ("seed-3999", "seed-0"):
             seeding.rewrite(home, session_id, lambda _: {"updated_at": HOUR * 2})
         assert ids_in(first + listing.stdout.read()) == newest_first(range(4000))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has workers")
+def test_the_dead_are_filed_with_no_more_than_a_commit_for_each_worker(home):
+    with seeding.opened(home) as registry:
+        gone = registry.processes.identify(LocalProcess(pid=os.getpid(), started=1))
+    seeding.seed(
+        home, [seeding.agent(n, processes=() if n % 100 else (gone,)) for n in range(3000)]
+    )
+
+    def commits():
+        return int.from_bytes((home.root / "registry.db").read_bytes()[24:28])
+
+    before = commits()
+    assert ids_in(home.out(*EVERYONE)) == newest_first([n for n in range(3000) if n % 100])
+    assert 1 <= commits() - before <= 4
