@@ -54,7 +54,7 @@ class _Story:
                 await self._overlap(fixer, writer)
                 await _call(writer, "annotate", summary="Needs a decision", state="blocked")
                 await self._wait(lead, fixer)
-            self._heading("It exits without a word. The very next list:")
+            self._heading("The second exits without a word. The very next list:")
             await self._show_list(lead)
         self._heading("That was a scratch registry. For your own agents: agent-id setup")
 
@@ -70,7 +70,7 @@ class _Story:
             self._say(me["label"].partition(" ")[0], f": {told}")
 
     async def _wait(self, lead: Client, fixer: Client) -> None:
-        self._heading('The first one calls wait("parser"). Meanwhile, the list:')
+        self._heading("The first one calls wait for the second. Meanwhile, the list:")
         me = await _call(lead, "annotate", summary="Cutting a release", state="working")
         async with asyncio.TaskGroup() as calls:
             waiting = calls.create_task(_call(lead, "wait", identifier="parser"))
@@ -78,7 +78,7 @@ class _Story:
                 await asyncio.sleep(0.05)
             await self._show_list(lead)
             await _call(fixer, "annotate", summary="Fixed dates", state="idle")
-        self._heading("The parser's agent says that it is done, and that one call returns:")
+        self._heading("The second says that it is done, and that one call returns:")
         outcome, agent = waiting.result()["outcome"], waiting.result()["agent"]
         self._say(me["name"].partition(" ")[0], f": {agent['name']} has {outcome}")
 

@@ -85,4 +85,6 @@ def _agents(session: Session, typed: str, *, stopped: bool) -> dict[str, str]:
             # Any letter case finds the agent, but shells match only the one that was typed.
             if word.lower().startswith(typed.lower()):
                 offered[typed + word[len(typed) :]] = one_line(about)
+        if typed and each.agent.session_id.startswith(typed) and not each.agent.launch.harness:
+            offered[each.agent.session_id] = one_line(about)  # A script chose it, to be typed.
     return offered

@@ -1,10 +1,18 @@
-"""A progress bar for long work, on standard error and only on a terminal."""
+"""Signs of life during long work, on standard error and only on a terminal."""
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from identity.store.batches import Progress
+
+
+def spinner(description: str) -> AbstractContextManager[object]:
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from identity.cli.table import console
+
+    return console(stderr=True).status(description)
 
 
 @contextmanager

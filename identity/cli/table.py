@@ -35,8 +35,6 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def agent_table(agents: list[Snapshot]) -> RenderableType:
-    if not agents:
-        return Text("No agents to list. New here? Try `agent-id demo` or `agent-id setup`.")
     return _PrintedTable(arrange(agents, by_urgency=False))
 
 

@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from identity.model.errors import Refused
+from identity.model.tools import SERVER
 from identity.setup import disk
 from identity.setup.receipts import Receipt, Receipts
-from identity.setup.wiring import File, SettingsFile, Wiring
+from identity.setup.wiring import File, OwnFile, SettingsFile, Wiring
 from identity.sources.files import reason
 
 _ATTEMPTS = 5
@@ -67,11 +68,17 @@ def plan(file: File, receipts: Receipts, *, removing: bool = False) -> Change | 
             return None
         disk.check_writable(file.path)
         directories = disk.missing_directories(file.path) or (
-            receipt.directories if receipt else []
+            receipt.directories if receipt else _own_directories(file)
         )
         return Change(file, removing, old, new, file.diff(old, new), directories)
     except (Refused, OSError) as error:
         raise Untouched(file, error) from None
+
+
+def _own_directories(file: File) -> list[str]:
+    """Without a receipt, only a folder that is named after us is known to be ours."""
+    folder = os.path.dirname(file.path)
+    return [folder] if isinstance(file, OwnFile) and SERVER in os.path.basename(folder) else []
 
 
 def apply(shown: Change, receipts: Receipts, harness: str) -> None:

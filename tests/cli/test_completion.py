@@ -25,6 +25,7 @@ COMPLETED = {
     "wait ro": "wait rowan",
     "go Ro": "go Rowan",
     "lookup rev": "lookup reviewer",
+    "wait ni": "wait nightly",
     "log levi-m": "log levi-moss-test",
     "resume w": "resume wren-fir-test",
 }
@@ -36,7 +37,7 @@ def test_tab_completes_commands_flags_values_and_names(home, shell):
     hostile = Summary(text="$(touch owned) `touch owned`: \x1b[2J", at=1)
     people = [
         {"first": "Rowan", "alias": "reviewer", "summary": hostile},
-        {"first": "Levi", "family": "Denim"},
+        {"first": "Levi", "family": "Denim", "session_id": "nightly"},
         {"first": "Levi", "family": "Moss"},
         {"first": "Wren", "family": "Fir", "ended": seeding.STOPPED},
     ]

@@ -180,6 +180,11 @@ def test_filters_apply_before_the_limit_and_a_cut_list_says_so(home):
     assert len(home.json("discover", "--state", "stopped", "--limit", "0")) == 500
     assert home.json("discover", "--query", "%") == home.json("discover", "--recent", "1") == []
     assert "non-negative" in home.error("discover", "--recent", "-1")
+    assert (
+        home.json("discover", "--recent", "15m") == [] != home.json("discover", "--recent", "9999w")
+    )
+    assert "90s, 15m, 2h or 7d" in home.run("discover", "--recent", "soon", check=False).stderr
+    assert home.json("discover", "--scope", "project") == home.json("discover", "--scope", "repo")
 
 
 @pytest.mark.parametrize(

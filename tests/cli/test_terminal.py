@@ -28,6 +28,14 @@ def test_the_table_fits_80_columns_with_children_under_parents(home, harness):
     assert "\x1b" not in on_terminal(home, "discover", env={"NO_COLOR": "1"})
 
 
+def test_an_empty_list_says_whether_the_filters_emptied_it(home):
+    assert "New here?" in on_terminal(home, "discover")
+    home.run("register", "A")
+    assert (
+        on_terminal(home, "discover", "--query", "zzzz").strip() == "No agent fits these filters."
+    )
+
+
 def test_an_agents_text_reaches_a_terminal_as_plain_text(home):
     home.run("register", "s")
     home.run("annotate", "s", "--summary", HOSTILE, "--extension", 'x="\\u009b\\u202e"')

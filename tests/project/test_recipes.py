@@ -40,9 +40,11 @@ def test_the_tmux_key_and_counter(home, put):
     with running_tmux(home.env, home.project) as tmux:
         tmux("source-file", put("tmux.conf", settings))
         cc.start(claude := tmux.harness(), "A")
+        terminal, key = tmux.attach(), shlex.split(tmux("list-keys", "-T", "prefix", "a"))[4:]
+        tmux(*key)
+        assert "message: Nobody to go to" in tmux("show-messages")
         claude.hook(cc.event("PermissionRequest.mcp", "A"))
-        terminal = tmux.attach()
-        tmux(*shlex.split(tmux("list-keys", "-T", "prefix", "a"))[4:])
+        tmux(*key)
         wait_for(lambda: tmux.in_view() == {terminal: claude.pane.id})
         counter = re.search(r"#\((.*)\)", tmux("show", "-gv", "status-right"))[1]
         assert run(home, counter) == "1\n"

@@ -91,7 +91,7 @@ def test_removal_needs_no_receipt(home, put):
     shutil.rmtree(home.root)
     home.run("setup", "claude", "--remove", "--yes")
     assert file.read_text() == original
-    assert not (home.path / ".claude/skills/agent-id/SKILL.md").exists()
+    assert not (home.path / ".claude/skills/agent-id").exists()
 
 
 def test_a_server_added_by_hand_keeps_its_variables_and_they_are_never_shown(home, install, put):

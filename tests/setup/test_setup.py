@@ -51,6 +51,7 @@ def answer(home, reply, meanwhile=lambda: None):
         while b"[y/N]" not in shown:
             shown += (chunk := process.stdout.read1())
             assert chunk, shown
+        assert b"This adds agent-id to Cursor." in shown
         meanwhile()
         os.write(ours, reply)
         rest = process.stdout.read().decode()

@@ -1,4 +1,8 @@
-"""Say what an agent is doing. Whatever is not named stays as it is."""
+"""Say what an agent is doing. Whatever is not named stays as it is.
+
+An extension is a JSON value that a tool of yours keeps on the agent, under an owner's
+name of its choice, such as `ci`. `agent-id lookup --json` shows it.
+"""
 
 from argparse import ArgumentParser, Namespace
 

@@ -14,7 +14,7 @@ from identity.cli.output import print_json
 from identity.model import rules
 from identity.model.errors import Refused
 from identity.model.results import to_json
-from identity.model.revisions import SCOPES, Edit
+from identity.model.revisions import Edit
 from identity.model.text import Json, parse_json
 from identity.profiles import views
 from identity.profiles.edit import content_of
@@ -47,6 +47,8 @@ _ACTION_EXAMPLES = {
     "reject": "agent-id config reject 4",
 }
 
+_SCOPE_HELP = "user (every project), project (this one), or role (your own role here)"
+
 _Action = Callable[[Session, Namespace], None]
 
 
@@ -61,7 +63,7 @@ def add_arguments(parser: ArgumentParser) -> None:
             name, help=summary, about=about, examples=example
         )
         child.set_defaults(action=function)
-        child.add_argument("--scope", help=f"one layer: {', '.join(SCOPES)}")
+        child.add_argument("--scope", help=_SCOPE_HELP)
         child.add_argument("--role", help="for agents with this role")
         child.add_argument("--json", action="store_true", help="print JSON")
         if writes:
@@ -87,7 +89,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     option("--clear", action="append", metavar="FIELD", help="system_prompt or extra_config")
     option("--expected-revision", type=int, metavar="REV", help="refuse if it changed since")
-    action("edit", _edit, "change a layer's prompt in $VISUAL or $EDITOR", writes=True)
+    action("edit", _edit, "change a layer's instructions in $VISUAL or $EDITOR", writes=True)
     option = action("remove", _remove, "take one line out", writes=True).add_argument
     option("text", metavar="TEXT", help="the line, or a part that no other line has")
     action("undo", _undo, "take back the newest change that applies here", writes=True)

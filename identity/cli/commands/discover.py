@@ -1,6 +1,7 @@
 """List running agents, newest first: a table on a terminal, tab-separated in a pipe.
 
-Inside Herdr it lists only the agents in Herdr's panes, unless you pass --all.
+Inside the terminal multiplexer Herdr, it lists only the agents in Herdr's panes,
+unless you pass --all.
 """
 
 import sys
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 
 from identity.agents.discover import DEFAULT_LIMIT
 from identity.agents.snapshot import Snapshot
-from identity.cli.filters import add_filters, query_from
+from identity.cli.filters import add_filters, is_filtered, query_from
 from identity.cli.output import complain, print_json_array
 from identity.cli.plain_listing import plain_line, print_listing
 from identity.model.frozen import replace
@@ -39,9 +40,7 @@ def run(session: Session, args: Namespace) -> int:
     session = session.about_directory()
     listing = session.discover(query)
     if sys.stdout.isatty() and not args.json:
-        from identity.cli.table import agent_table, console
-
-        console().print(agent_table(list(listing)))
+        _print_table(list(listing), args)
     else:
         render = _json_text if args.json else plain_line
         texts: Iterator[str] = map(render, listing)
@@ -55,6 +54,17 @@ def run(session: Session, args: Namespace) -> int:
         sys.stdout.flush()
         complain(f"there are more than these {args.limit}; pass --limit 0 to list all")
     return 0
+
+
+def _print_table(agents: list[Snapshot], args: Namespace) -> None:
+    if agents:
+        from identity.cli.table import agent_table, console
+
+        console().print(agent_table(agents))
+    elif is_filtered(args):
+        print("No agent fits these filters.")
+    else:
+        print("No agents to list. New here? Try `agent-id demo` or `agent-id setup`.")
 
 
 def _json_text(snapshot: Snapshot) -> str:

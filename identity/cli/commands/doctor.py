@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
+from identity.cli.progress import spinner
 from identity.model.text import one_line, pretty_json, without_empty
 from identity.session import Session
 
@@ -17,7 +18,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(session: Session, args: Namespace) -> int:
-    checks = session.doctor()
+    with spinner("Checking"):
+        checks = session.doctor()
     healthy = all(check.status != "broken" for check in checks)
     if args.json:
         print(pretty_json({"ok": healthy, "checks": [without_empty(asdict(c)) for c in checks]}))

@@ -53,7 +53,7 @@ def run(session: Session, args: Namespace) -> int:
 
     if args.dry_run:
         print(f"Dry run: {counted(len(changes), 'file')} would change.")
-    elif changes and not args.yes and not _confirmed(len(changes)):
+    elif changes and not args.yes and not _confirmed(jobs):
         print("Nothing was written.")
         return 1
     else:
@@ -89,9 +89,15 @@ def _show(change: Change) -> None:
     print()
 
 
-def _confirmed(files: int) -> bool:
+def _confirmed(jobs: Sequence[Job]) -> bool:
     if not (sys.stdin and sys.stdin.isatty()):
         raise Refused("there is no terminal to ask on, so nothing was written; add --yes")
+    titles = ", ".join(job.wiring.title for job in jobs if job.changes)
+    if jobs[0].removing:
+        print(f"This takes agent-id out of {titles}. Your agents and instructions stay.")
+    else:
+        print(f"This adds agent-id to {titles}. `agent-id setup --remove` takes it out again.")
+    files = sum(len(job.changes) for job in jobs)
     try:
         return input(f"Change {counted(files, 'file')}? [y/N] ").strip().lower() in ("y", "yes")
     except EOFError:

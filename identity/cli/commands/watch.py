@@ -15,7 +15,7 @@ from identity.agents.discover import COUNTED_UP_TO, Query
 from identity.agents.presence import RECHECK_SECONDS
 from identity.agents.snapshot import Snapshot
 from identity.agents.views import agent_info, rust_record
-from identity.cli.filters import add_filters, query_from
+from identity.cli.filters import add_filters, is_filtered, query_from
 from identity.cli.output import complain
 from identity.cli.plain_listing import plain_line, print_listing
 from identity.model.errors import Unavailable
@@ -47,9 +47,8 @@ def run(session: Session, args: Namespace) -> int:
             from identity.cli.screen.app import keep_watch
             from identity.cli.screen.feed import Feed
 
-            unfiltered = Query(scope=query.scope, include_stopped=args.all, limit=query.limit)
             feed = Feed(session, query)
-            return keep_watch(feed, is_filtered=query != unfiltered, rings=not args.no_bell)
+            return keep_watch(feed, is_filtered=is_filtered(args), rings=not args.no_bell)
     return 0
 
 

@@ -1,8 +1,10 @@
 """Print the name of the agent that runs this command.
 
-It prints nothing if it cannot tell who is calling, as in your own shell. If Agent
-Compose has given the agent a name, which it calls a seat, that one is printed
-instead, followed by the short session id if there is one.
+It prints nothing if it cannot tell who is calling, as in your own shell.
+
+Agent Compose is a separate launcher, which names agents too. If it has given this one
+a name, which it calls a seat, that is printed instead, with the short session id if
+there is one.
 """
 
 from argparse import ArgumentParser, Namespace

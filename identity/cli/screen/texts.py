@@ -107,7 +107,7 @@ def _facts(found: Details, look: Look) -> Table:
         "Folder": [agent.cwd or location.directory],
         "Machine": [location.machine_to_show],
         "Session": [agent.session_id],
-        "Address": [snapshot.address],
+        "Messages to": [snapshot.address],
         "Edited": [*files[:_FILES_SHOWN], f"… and {more} more" if more > 0 else None],
     }
     table = Table.grid(padding=(0, 2))
