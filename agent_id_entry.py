@@ -12,7 +12,7 @@ def command() -> None:
     _search_pythonpath_last()
     already_read = b""
     if sys.argv[1:2] in (["hook"], ["statusline"], ["whoami"]):
-        from identity.relay.client import exit_if_answered
+        from agent_id_client import exit_if_answered
 
         already_read = exit_if_answered(sys.argv[1:])
     from identity.cli import main

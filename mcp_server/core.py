@@ -6,11 +6,11 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from pkgutil import iter_modules
 
+import agent_id_client as client
 from identity.agents import names
 from identity.callers.origin import new_connection, own_origin
 from identity.model.errors import AgentIdError, Unavailable
 from identity.model.frozen import replace
-from identity.relay import client
 from identity.sources import texts
 from identity.sources.settings import database_url
 from identity.store.pool import RegistryPool

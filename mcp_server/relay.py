@@ -5,12 +5,11 @@ import threading
 import time
 from contextlib import suppress
 
+import agent_id_client as client
 from identity.callers.origin import Origin
 from identity.cli import dispatch
 from identity.hooks.deadline import PATIENCE
 from identity.model.errors import AgentIdError, Refused
-from identity.relay import client
-from identity.relay.listener import Request, SocketChannel
 from identity.session import Session
 from identity.sources.processes import LocalProcess, default_probe, lineage
 from identity.sources.variables import (
@@ -23,6 +22,7 @@ from identity.sources.variables import (
     variable,
 )
 from mcp_server.core import Core
+from mcp_server.listener import Request, SocketChannel
 
 _RETRY_DELAYS = (0.2, 0.5, 1, 2, 4, 8, 15, 30)
 

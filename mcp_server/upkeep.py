@@ -8,10 +8,10 @@ from contextlib import suppress
 from identity.agents import presence
 from identity.model.clock import SECOND
 from identity.model.errors import AgentIdError
-from identity.relay.listener import Listener
 from identity.session import Session
 from identity.sources.processes import ProcessTable, default_probe
 from mcp_server.core import Core
+from mcp_server.listener import Listener
 from mcp_server.relay import Relay
 from mcp_server.transport.shutdown import Shutdown
 

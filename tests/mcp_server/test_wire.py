@@ -3,7 +3,6 @@
 import json
 import os
 import select
-import shutil
 import signal
 import sys
 
@@ -11,7 +10,7 @@ import psutil
 import pytest
 
 from mcp_server.transport.warm_up import opening
-from tests.support.home import REPOSITORY, SERVER, wait_for
+from tests.support.home import SERVER, copy_the_product, wait_for
 from tests.support.wire import raw_server, tool_call
 
 VERSIONS = ("2025-06-18", "2025-11-25", "2026-07-28")
@@ -145,9 +144,7 @@ def test_warming_covers_every_version_and_the_sdk_never_answers_twice(home, stal
 
 def test_changed_code_is_never_answered_from_the_cache(home):
     copy = home.path / "copy"
-    for package in ("identity", "mcp_server", "prompts"):
-        shutil.copytree(REPOSITORY / package, copy / package)
-    options = {"command": (sys.executable, shutil.copy(REPOSITORY / "agent_id_entry.py", copy))}
+    options = {"command": (sys.executable, copy_the_product(copy))}
     for text in ("First words.", "Other words."):
         (copy / "prompts/instructions.md").write_text(text)
         with raw_server(home, **options) as server:

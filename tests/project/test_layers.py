@@ -17,8 +17,8 @@ from tests.support import claude as cc
 from tests.support.home import REPOSITORY
 
 LAYERS = [
-    {"model"},
-    {"sources", "compat", "relay"},
+    {"model", "agent_id_client"},
+    {"sources", "compat"},
     {"store", "setup"},
     {"harnesses"},
     {"callers"},
@@ -36,7 +36,7 @@ LAYERS = [
 LIBRARIES = {"mcp", "pydantic", "anyio", "rich", "tomlkit", "psycopg", "platformdirs", "tomllib"}
 SLOW_STANDARD = {"typing", "dataclasses", "pathlib", "subprocess", "threading", "socket"}
 
-PATHS = [REPOSITORY / "agent_id_entry.py"]
+PATHS = list(REPOSITORY.glob("agent_id_*.py"))
 PATHS += [path for name in ("identity", "mcp_server") for path in (REPOSITORY / name).rglob("*.py")]
 MODULES = {
     ".".join(path.relative_to(REPOSITORY).with_suffix("").parts).removesuffix(
@@ -108,7 +108,7 @@ def test_only_the_server_uses_the_sdk_and_the_model_does_no_io():
 def test_the_core_never_asks_the_system_who_it_is():
     asks = re.compile(r"\bos\.(environ|getenv|getcwd|getppid)\b|\bown_origin\(")
     asking = {module for module, tree in MODULES.items() if asks.search(ast.unparse(tree))}
-    edges = {"agent_id_entry", "mcp_server", "cli", "api", "relay"}
+    edges = {"agent_id_client", "agent_id_entry", "mcp_server", "cli", "api"}
     inside = {module for module in asking if folder(module) not in edges}
     assert inside == {"identity.callers.origin"}
 

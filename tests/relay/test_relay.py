@@ -17,11 +17,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from identity.relay import client
-from identity.relay.listener import parse_request
+import agent_id_client as client
+from mcp_server.listener import parse_request
 from tests.support import claude as cc
 from tests.support import disk
-from tests.support.home import CLI, REPOSITORY, Home, wait_for
+from tests.support.home import CLI, Home, copy_the_product, wait_for
 from tests.support.wire import raw_server, tool_call
 
 pytestmark = pytest.mark.posix("Unix sockets")
@@ -143,9 +143,7 @@ def test_a_slow_tool_call_holds_up_no_command(home):
 
 def test_after_an_upgrade_or_removal_tools_work_and_commands_do_their_own_work(home):
     copy = home.path / "installed"
-    for package in ("identity", "mcp_server", "prompts"):
-        shutil.copytree(REPOSITORY / package, copy / package)
-    entry = shutil.copy(REPOSITORY / "agent_id_entry.py", copy)
+    entry = copy_the_product(copy)
 
     def is_served(*command):
         options = {"env": home.env | TRACED, "capture_output": True, "text": True, "cwd": copy}
@@ -156,7 +154,7 @@ def test_after_an_upgrade_or_removal_tools_work_and_commands_do_their_own_work(h
         server.open()
         server.call("lookup", identifier="nobody")
         assert is_served(*copied) and not is_served(CLI)
-        (copy / "identity/relay/client.py").touch()
+        (copy / "agent_id_client.py").touch()
         assert not is_served(*copied)
         shutil.rmtree(copy)
         for tool in ("register", "annotate", "whoami", "discover", "prime", "configure"):

@@ -33,6 +33,15 @@ def wait_for(condition, timeout=30):
     return result
 
 
+def copy_the_product(folder):
+    """Make another installation, which a test may change. Return its entry point."""
+    for package in ("identity", "mcp_server", "prompts"):
+        shutil.copytree(REPOSITORY / package, folder / package)
+    for module in REPOSITORY.glob("agent_id_*.py"):
+        shutil.copy(module, folder)
+    return str(folder / "agent_id_entry.py")
+
+
 def install_without_warming(folder):
     """Copy the commands, with a server that skips `--warm`: that is three starts for each setup."""
     argv = f"[{SERVER!r}, *sys.argv[1:]]"

@@ -9,13 +9,13 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from functools import partial
 
+import agent_id_client as client
 from identity.briefing.status_line import StatusLine, SubagentLine
 from identity.callers.origin import Origin
 from identity.harnesses import WITH_STATUS_LINE
 from identity.hooks.deadline import PATIENCE, Channel, Deadline
 from identity.model.errors import AgentIdError, Refused
 from identity.model.text import counted, one_line, parse_json, safe_json
-from identity.relay import client
 from identity.session import Session
 from identity.sources.files import MEBIBYTE, decode, reason
 from identity.sources.launchers import is_own_command

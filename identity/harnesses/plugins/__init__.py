@@ -5,8 +5,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+import agent_id_client as client
 from identity.harnesses.common import HOOK_SECONDS
-from identity.relay import client
 from identity.setup.install import Install
 from identity.setup.wiring import MARK, OwnFile
 

@@ -20,7 +20,7 @@ function runHook(input) {
   return spawnSync(HOOK[0], HOOK.slice(1), options).stdout;
 }
 
-/** Asks this harness's MCP server, as `identity/relay/client.py` does. Undefined if it declines. */
+/** Asks this harness's MCP server, as `agent_id_client.py` does. Undefined if it declines. */
 function askServer(input) {
   return new Promise((resolve) => {
     const socket = connect(socketPath());

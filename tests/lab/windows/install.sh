@@ -33,7 +33,7 @@ python3 -m pip install --quiet --target "$packages" --platform win_amd64 --pytho
 rm -rf "$packages/bin" "$packages"/agent_id_mcp-*.dist-info
 # Windows' own pip writes the .exe launchers, and checks that no dependency is missing.
 run python -m pip install --quiet --no-index --find-links 'C:\wheel' agent-id-mcp
-(cd "$packages" && rm -rf agent_id_entry.py identity mcp_server prompts)
+(cd "$packages" && rm -rf agent_id_*.py identity mcp_server prompts)
 echo "Z:$PWD" >"$packages/checkout.pth"
 run python -c "from tests.support.portable import write_program
 write_program(r'Z:$lab/bin/git', open('$here/host_git.py').read())"

@@ -1,7 +1,7 @@
 """Asking the session's running server to answer a command, which spares loading anything else.
 
-This runs at the start of every hook, so it imports nothing that is written in Python. The plugins'
-`send.js` speaks the same protocol:
+This runs at the start of every hook. So it stands outside our packages, each of which takes time to
+find, and imports nothing that is written in Python. The plugins' `send.js` has the same protocol:
 
     server: "+"                       it is awake, so the request will not be acted on late
     client: LENGTH "\\n" REQUEST      see `_request`
@@ -16,7 +16,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from _socket import socket
 
-INSTALLATION = os.path.dirname(os.path.dirname(__file__))
+# Installed plugins hold this path, and a server answers only a client that names its own.
+INSTALLATION = os.path.join(os.path.dirname(__file__), "identity")
 
 # As with tmux's sockets, the path is short, local to this machine, and the same whichever
 # variables a harness passes on.

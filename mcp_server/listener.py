@@ -1,4 +1,4 @@
-"""The server's end of the socket that `client.py` describes."""
+"""The server's end of the socket that `agent_id_client.py` describes."""
 
 import errno
 import os
@@ -9,8 +9,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
+import agent_id_client as client
 from identity.model.frozen import Frozen
-from identity.relay import client
 
 _REQUEST_SECONDS = 5.0
 _RECEIPT_SECONDS = 2.0
