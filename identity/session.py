@@ -10,19 +10,9 @@ from contextlib import closing, suppress
 from functools import cached_property
 
 from identity import harnesses
-from identity.agents.deaths import file_deaths
-from identity.agents.discover import (
-    COUNTED_UP_TO,
-    Query,
-    Span,
-    choose_scope,
-    cut_into_spans,
-    discover,
-)
 from identity.agents.location import absolute_directory
 from identity.agents.me import Me
 from identity.agents.presence import RECHECK_SECONDS, Presence
-from identity.agents.snapshot import Listing, Snapshot, take_snapshot
 from identity.callers.label import Label
 from identity.callers.origin import Origin
 from identity.callers.resolve import harness_caller, resolve, resolve_registrant
@@ -37,14 +27,16 @@ from identity.store.store import Store
 
 if TYPE_CHECKING:
     from identity.agents.annotate import Annotation
+    from identity.agents.discover import Query, Span
     from identity.agents.prune import Verdict
     from identity.agents.reach import Route
+    from identity.agents.snapshot import Listing, Snapshot
     from identity.agents.wait import Ending, Wait
     from identity.backup.folder import Transfer
     from identity.briefing.overview import Overview
     from identity.briefing.roster import Roster
     from identity.briefing.status_line import StatusLine, SubagentLine
-    from identity.harnesses.protocol import StatusLineInput
+    from identity.harnesses.status_line import StatusLineInput
     from identity.health.check import Check
     from identity.hooks.deadline import Channel
     from identity.model.activity import StateChange
@@ -121,7 +113,7 @@ class Session:
         """With a `target`, inspect that directory: only the seat projected there counts."""
         return self._me.label(seat_only=seat_only, target=target)
 
-    def current(self) -> Snapshot:
+    def current(self) -> "Snapshot":
         """Return the caller's own record, and refuse if it has none."""
         return self._in_full(self._me.require_agent())
 
@@ -133,15 +125,15 @@ class Session:
 
     def register(
         self, *, family: str | None = None, realm: str | None = None, cwd: str | None = None
-    ) -> Snapshot:
+    ) -> "Snapshot":
         from identity.agents.register import register
 
         caller = resolve_registrant(self.registry, self.origin, self._session_id)
         cwd = self._absolute(cwd, Me(self.registry, caller))
         agent = register(self.registry, caller, family=family, realm=realm, cwd=cwd)
-        return take_snapshot(self._presence, agent)
+        return self._snapshot(agent)
 
-    def annotate(self, annotation: "Annotation") -> Snapshot:
+    def annotate(self, annotation: "Annotation") -> "Snapshot":
         from identity.activity.notify import has_news, notify
         from identity.agents.annotate import annotate
 
@@ -154,11 +146,11 @@ class Session:
             from identity.activity.overlaps import find_new_overlaps
 
             find_new_overlaps(self._presence, done.agent, done.edits)
-        return take_snapshot(self._presence, done.agent)
+        return self._snapshot(done.agent)
 
     # Other agents
 
-    def lookup(self, identifier: str) -> Snapshot:
+    def lookup(self, identifier: str) -> "Snapshot":
         return self._in_full(self._find(identifier))
 
     def session_id_of(self, identifier: str) -> str | None:
@@ -167,7 +159,10 @@ class Session:
         agent = find_agent(self._presence, identifier)
         return agent and agent.session_id
 
-    def discover(self, query: Query) -> Listing:
+    def discover(self, query: "Query") -> "Listing":
+        from identity.agents.discover import choose_scope, discover
+        from identity.agents.snapshot import Listing, take_snapshot
+
         query = self._with_file_located(query)
         presence, place, me = self._presence, self._me.place, self._me.caller.session_id
         snapshots = (
@@ -176,15 +171,20 @@ class Session:
         )
         return Listing(choose_scope(place, query), snapshots, query.limit)
 
-    def cut_into_spans(self, query: Query) -> list[Span]:
+    def cut_into_spans(self, query: "Query") -> list["Span"]:
+        from identity.agents.discover import cut_into_spans
+
         return cut_into_spans(self._presence, self._me.place, self._with_file_located(query))
 
     def file_deaths(self) -> None:
         """For a caller that has listed spans, which leave this undone."""
+        from identity.agents.deaths import file_deaths
+
         file_deaths(self._presence)
 
-    def roster(self, query: Query) -> "Roster":
+    def roster(self, query: "Query") -> "Roster":
         """Return the list as a person is shown it, with those who need the user first."""
+        from identity.agents.discover import COUNTED_UP_TO
         from identity.briefing.roster import draw_up, read_with_the_blocked
 
         query = self._with_file_located(replace(query, limit=COUNTED_UP_TO))
@@ -192,7 +192,7 @@ class Session:
         agents = read_with_the_blocked(self._presence, self._me, query, listing)
         return draw_up(self._presence, self._me, listing.scope, agents, listing.truncated)
 
-    def overview(self, query: Query) -> "Overview":
+    def overview(self, query: "Query") -> "Overview":
         from identity.briefing.overview import survey
 
         query = self._with_file_located(query)
@@ -360,13 +360,18 @@ class Session:
 
         return require_agent(self._presence, identifier)
 
-    def _in_full(self, agent: Agent) -> Snapshot:
+    def _snapshot(self, agent: Agent) -> "Snapshot":
+        from identity.agents.snapshot import take_snapshot
+
+        return take_snapshot(self._presence, agent)
+
+    def _in_full(self, agent: Agent) -> "Snapshot":
         """Return it with every file that is kept for it."""
         edits = self.registry.store.edits.of(agent.session_id) if agent.files else ()
         files = tuple(dict.fromkeys(edit.path for edit in edits))
-        return replace(take_snapshot(self._presence, agent), files=files or agent.files)
+        return replace(self._snapshot(agent), files=files or agent.files)
 
-    def _with_file_located(self, query: Query) -> Query:
+    def _with_file_located(self, query: "Query") -> "Query":
         if query.file is None or query.edited:
             return query
         from identity.agents.files import locate_wanted

@@ -28,7 +28,7 @@ _FOLDERS = (
 )
 _MODULES = """
     cli.commands.hook cli.commands.statusline cli.commands.whoami cli.parser
-    store.log store.overlaps store.sqlite
+    store.edits store.log store.overlaps store.revisions store.sqlite
 """
 
 

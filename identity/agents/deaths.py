@@ -4,7 +4,6 @@ import time
 from contextlib import suppress
 
 from identity.agents import state
-from identity.agents.changes import log_changes
 from identity.agents.presence import Presence
 from identity.model.errors import Unavailable
 from identity.model.frozen import replace
@@ -19,6 +18,8 @@ def file_deaths(presence: Presence) -> None:
     dead, presence.unfiled_deaths = presence.unfiled_deaths, []
     if not dead:
         return
+    from identity.agents.changes import log_changes
+
     store = presence.registry.store
     seconds = min(presence.registry.patience * _SHARE_OF_PATIENCE, _LONGEST_SECONDS)
     deadline = time.monotonic() + seconds

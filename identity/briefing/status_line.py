@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from identity import harnesses
 from identity.agents.discover import find_neighbours
 from identity.agents.family import count_terminals
 from identity.agents.me import Me
 from identity.agents.presence import Presence
 from identity.briefing.overlaps import own_overlaps
 from identity.callers.label import Label
+from identity.harnesses import status_line
 from identity.harnesses.protocol import agent_key
 from identity.model.frozen import Frozen, replace
 from identity.model.text import one_line
@@ -57,7 +57,7 @@ def read_status(presence: Presence, me: Me, target: str | None) -> StatusLine:
 def read_subagents(parent: Me, agent_ids: Sequence[str]) -> list[SubagentLine]:
     lines = []
     for agent_id in agent_ids:
-        key = agent_key(harnesses.WITH_STATUS_LINE.PROGRAM.name, one_line(agent_id))
+        key = agent_key(status_line.HARNESS, one_line(agent_id))
         found = parent.registry.store.agents.find("agent_key", key)
         child = Me(parent.registry, replace(parent.caller, session_id=found and found.session_id))
         label = replace(child.label(), short_id=None)  # It would be the same on every row.

@@ -4,7 +4,8 @@ from identity import harnesses
 from identity.callers.bindings import Binding, Bindings
 from identity.callers.caller import Caller
 from identity.callers.origin import Client, Origin
-from identity.harnesses.protocol import Program, agent_key
+from identity.harnesses.programs import PROGRAMS, Program
+from identity.harnesses.protocol import agent_key
 from identity.model import rules
 from identity.model.agent import CallerSource, Process
 from identity.model.errors import Refused
@@ -86,7 +87,7 @@ def _find_innermost_harness(registry: Registry, origin: Origin) -> tuple[Caller,
 def _session_in_shell(
     registry: Registry, env: Environment, program: Program, binding: Binding | None
 ) -> str | None:
-    session_id = _session_in(env, program)
+    session_id = program.session_in(env)
     if session_id and (agent_id := variable(env, program.subagent_variable or "")):
         known = registry.store.agents.involved([], agent_key(program.name, agent_id), None)
         return next(iter(known), session_id)
@@ -97,10 +98,10 @@ def _session_in_shell(
 
 def _find_by_variables(registry: Registry, origin: Origin) -> Caller:
     """A sandbox hides the ancestry, and then one harness's variable is all there is to go by."""
-    named = [each for each in harnesses.PROGRAMS if _session_in(origin.env, each)]
+    named = [each for each in PROGRAMS if each.session_in(origin.env)]
     left_over = [each for each in named if _has_ended(registry, origin, each)]
     claims = [each for each in named if each not in left_over]
-    if len(claims) == 1 and (session_id := _session_in(origin.env, claims[0])):
+    if len(claims) == 1 and (session_id := claims[0].session_in(origin.env)):
         return _identify(Caller(origin=origin, harness=claims[0].name), session_id, "environment")
     # A person's terminal may have inherited a marker, but an agent's shell is not a terminal.
     markers = harnesses.MARKERS - {each.marker for each in left_over}
@@ -114,7 +115,7 @@ def _has_ended(registry: Registry, origin: Origin, program: Program) -> bool:
     if not pid.isdecimal() or registry.processes.exists(int(pid)):
         return False
     # A sandbox hides a live process too, so the record has the last word.
-    agent = registry.store.agents.get(_session_in(origin.env, program) or "")
+    agent = registry.store.agents.get(program.session_in(origin.env) or "")
     if agent is None or not (agent.life.ended or agent.life.real_processes):
         return origin.has_terminal
     return all(registry.processes.alive(each) is False for each in agent.life.real_processes)
@@ -171,13 +172,13 @@ def _find_in_server_environment(
     ours = variable(env, SESSION_ID)
     if ours and not any(_probe_other_processes(registry, ours, process)):
         return ours
-    return _find_in_status_file(env, program, process) or _session_in(env, program)
+    return _find_in_status_file(env, program, process) or (program and program.session_in(env))
 
 
 def _find_in_status_file(
     env: Environment, program: Program | None, process: Process | None
 ) -> str | None:
-    if not (process and program and (files := program.status_files)):
+    if not (process and program and (files := harnesses.status_files(program.name))):
         return None
     return files.read(files.directory(env), process.pid).session_id
 
@@ -234,10 +235,6 @@ def _probe_other_processes(
     agent = registry.store.agents.get(rules.session_id(session_id))
     processes = agent.life.real_processes if agent else ()
     return [] if own in processes else [registry.processes.alive(each) for each in processes]
-
-
-def _session_in(env: Environment, program: Program | None) -> str | None:
-    return variable(env, program.session_variable) if program and program.session_variable else None
 
 
 def _label(client: str | None) -> str | None:

@@ -1,7 +1,7 @@
 """Finding this package's modules by name.
 
-A command loads some seventy small ones, and Python's general search for each adds up to a tenth of
-the command's time.
+A command loads some seventy small ones. Python's general search, and its buffer for each file, add
+up to a fifth of the time that this takes.
 """
 
 import os
@@ -18,8 +18,23 @@ class OwnModuleFinder:
         if not (path and name.startswith("identity.")):
             return None
         file = f"{path[0]}{os.sep}{name.rpartition('.')[2]}.py"
-        if not os.path.isfile(file):
+        try:
+            loader = _Loader(name, file)
+        except OSError:
             return None
-        spec = ModuleSpec(name, SourceFileLoader(name, file), origin=file)
+        spec = ModuleSpec(name, loader, origin=file)
         spec.has_location, spec.cached = True, ""
         return spec
+
+
+class _Loader(SourceFileLoader):
+    def __init__(self, name: str, path: str) -> None:
+        super().__init__(name, path)
+        self._status = os.stat(path)
+
+    def path_stats(self, path: str) -> dict[str, float]:
+        return {"mtime": self._status.st_mtime, "size": self._status.st_size}
+
+    def get_data(self, path: str) -> bytes:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()

@@ -3,7 +3,6 @@
 from argparse import ArgumentParser
 
 from identity.agents.snapshot import Snapshot
-from identity.agents.views import rust_record
 from identity.cli.output import print_json
 
 
@@ -22,6 +21,8 @@ def add_json(parser: ArgumentParser) -> None:
 
 def print_agent(snapshot: Snapshot, as_json: bool) -> int:
     if as_json:
+        from identity.agents.views import rust_record
+
         print_json(rust_record(snapshot))
     else:
         print(snapshot.agent.name)

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import import_module
 from itertools import pairwise
 
-from identity.harnesses import claude, codex, copilot, gemini, omp, opencode, qwen
-from identity.harnesses.protocol import Harness, NamedCaller, Program, StatusFiles
+from identity.harnesses.programs import PROGRAMS, NamedCaller, Program
 from identity.model.errors import Refused
 from identity.model.hints import TYPE_CHECKING
 from identity.model.text import Json, quoted
@@ -14,13 +14,15 @@ from identity.sources.launchers import command_name, script_of
 from identity.sources.variables import Environment
 
 if TYPE_CHECKING:
+    from identity.harnesses import claude, codex, copilot, gemini, omp, opencode, qwen
     from identity.harnesses.editors import Editor
+    from identity.harnesses.protocol import Harness, StatusFiles
     from identity.setup.install import Install
     from identity.setup.wiring import Wiring
 
-ADAPTERS: tuple[Harness, ...] = (claude, codex, gemini, opencode, omp, copilot, qwen)
+    # Each is loaded by its name when it is needed. Listing them here has mypy check them.
+    _ADAPTERS: tuple[Harness, ...] = (claude, codex, gemini, opencode, omp, copilot, qwen)
 
-PROGRAMS = tuple(adapter.PROGRAM for adapter in ADAPTERS)
 WITH_HOOKS = tuple(program.name for program in PROGRAMS)
 
 MARKERS = frozenset(
@@ -32,17 +34,21 @@ MARKERS = frozenset(
 )
 """Variables that coding agents set for their shell commands, whether or not we have an adapter."""
 
-# Only Claude Code runs a status line command, and only it hides tools behind a search.
-WITH_STATUS_LINE = claude
-ALWAYS_LOADED = claude.ALWAYS_LOADED
+ALWAYS_LOADED = {"anthropic/alwaysLoad": True}
+"""A tool's `_meta` that keeps Claude Code from hiding it behind a tool search."""
 
 _BY_NAME = {name: program for program in PROGRAMS for name in (program.name, program.client)}
 
 
-def adapter(name: str) -> Harness:
+def require_program(name: str) -> Program:
     if name not in WITH_HOOKS:
         raise Refused(f"{quoted(name)} is not a harness with hooks; use {', '.join(WITH_HOOKS)}")
-    return ADAPTERS[WITH_HOOKS.index(name)]
+    return _BY_NAME[name]
+
+
+@cache
+def adapter(name: str) -> "Harness":
+    return import_module(f"{__name__}.{require_program(name).name}")
 
 
 def program_named(name: str | None) -> Program | None:
@@ -91,9 +97,9 @@ def is_daemon(program: Program | None, argv: Sequence[str]) -> bool:
     return next((word for word in words if word in known), None) in program.daemon_commands
 
 
-def status_files(name: str | None) -> StatusFiles | None:
+def status_files(name: str | None) -> "StatusFiles | None":
     program = program_named(name)
-    return program.status_files if program else None
+    return adapter(program.name).STATUS_FILES if program else None
 
 
 def status_dir(name: str | None, env: Environment) -> str | None:
@@ -113,5 +119,6 @@ def wirings(env: Environment, install: "Install") -> dict[str, "Wiring"]:
     from identity.harnesses import editors
     from identity.harnesses.placeholders import PLACEHOLDERS
 
-    every = [each.wiring(env, install) for each in ADAPTERS] + editors.wirings(env, install)
+    every = [adapter(name).wiring(env, install) for name in WITH_HOOKS]
+    every += editors.wirings(env, install)
     return {each.name: each.expanding(env, PLACEHOLDERS.get(each.name, ())) for each in every}

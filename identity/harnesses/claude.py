@@ -1,12 +1,10 @@
 """Claude Code."""
 
 import os
-import sys
 from contextlib import suppress
 from functools import lru_cache
 
 from identity.harnesses.common import (
-    CONTEXT_BYTES,
     HOOK_SECONDS,
     denied_server_veto,
     directory,
@@ -15,13 +13,14 @@ from identity.harnesses.common import (
     session_of,
     with_caller,
 )
-from identity.harnesses.protocol import Program, Status, StatusLineInput
+from identity.harnesses.programs import CLAUDE
+from identity.harnesses.protocol import Status
 from identity.harnesses.records import MOST_BYTES, parse_record, read_record
 from identity.model.agent import State, StateReason
 from identity.model.clock import LATEST
 from identity.model.events import Event, Kind, Outcome
 from identity.model.hints import TYPE_CHECKING
-from identity.model.text import Json, is_unicode, text_at
+from identity.model.text import Json, text_at
 from identity.model.tools import PREAPPROVED, SERVER
 from identity.sources.files import read_start
 from identity.sources.variables import Environment, variable
@@ -30,14 +29,10 @@ if TYPE_CHECKING:
     from identity.setup.install import Install
     from identity.setup.wiring import Wiring
 
-ALWAYS_LOADED = {"anthropic/alwaysLoad": True}
-"""A tool's `_meta` that keeps Claude Code from hiding it behind a tool search."""
-
 _TOOL_PREFIX = f"mcp__{SERVER}__"
 
 _DEFAULT_AGENT = "claude"  # what the agents view starts when the user has chosen none
 
-_SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
 # VS Code and Copilot CLI send the first with every event, and Cursor the second.
 _FOREIGN_KEYS = ("timestamp", "cursor_version")
 
@@ -140,20 +135,7 @@ def _status_in(data: bytes) -> Status:
     )
 
 
-_SESSION_FILES = _SessionFiles()
-
-PROGRAM = Program(
-    name="claude",
-    client="claude-code",
-    marker="CLAUDECODE",
-    installed_under=("/@anthropic-ai/claude-code", "/claude/versions/"),
-    session_variable=_SESSION_VARIABLE,
-    pid_variable="CLAUDE_PID",
-    status_files=_SESSION_FILES,
-    context_bytes=CONTEXT_BYTES,
-    resume_command=("claude", "--resume"),
-    wait_seconds=110,
-)
+STATUS_FILES = _SessionFiles()
 
 
 def parse(payload: Json, env: Environment) -> Event | None:
@@ -198,7 +180,7 @@ def _is_foreign(payload: Json, env: Environment) -> bool:
     if not any(key in payload for key in _FOREIGN_KEYS):
         return False
     # Should Claude Code come to send such a key, its own variable will still name the session.
-    own = variable(env, _SESSION_VARIABLE)
+    own = CLAUDE.session_in(env)
     return own is None or own != payload.get("session_id")
 
 
@@ -237,7 +219,7 @@ def _title(payload: Json, env: Environment, pid: int | None) -> str | None:
     """A generated title is only in the status file, which goes with its process."""
     if (title := text_at(payload, "session_title")) or pid is None:
         return title
-    status = _SESSION_FILES.read(_SESSION_FILES.directory(env), pid)
+    status = STATUS_FILES.read(STATUS_FILES.directory(env), pid)
     return status.title if status.session_id == payload.get("session_id") else None
 
 
@@ -256,35 +238,6 @@ def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
         arguments = with_caller(tool, payload.get("tool_input"), outcome)
         return hook_output(payload, updatedInput=arguments, additionalContext=outcome.text)
     return hook_output(payload, additionalContext=outcome.text)
-
-
-def parse_status_line(payload: object) -> StatusLineInput:
-    tasks = payload.get("tasks") if isinstance(payload, dict) else None
-    ids = (text_at(task, "id") for task in (tasks if isinstance(tasks, list) else ()))
-    return StatusLineInput(
-        session_id=text_at(payload, "session_id"),
-        directory=text_at(payload, "workspace", "current_dir") or text_at(payload, "cwd"),
-        subagent_ids=tuple(each for each in ids if each and is_unicode(each)),
-    )
-
-
-def status_line_shell(env: Environment) -> list[str]:
-    """Return the shell that Claude Code runs a status line in, ready for the command."""
-    if sys.platform != "win32":
-        return ["/bin/sh", "-c"]
-    from identity.sources.programs import find_git_bash, find_program
-
-    chosen = variable(env, "CLAUDE_CODE_GIT_BASH_PATH")
-    if bash := chosen if chosen and os.path.isfile(chosen) else find_git_bash(env):
-        return [bash, "-c"]
-    for name in ("pwsh", "powershell"):
-        if powershell := find_program(name, env.get("PATH")):
-            return [powershell, "-NoProfile", "-NonInteractive", "-Command"]
-    raise FileNotFoundError("found neither Git Bash nor PowerShell")
-
-
-def subagent_row(agent_id: str, text: str) -> Json:
-    return {"id": agent_id, "content": text}
 
 
 def wiring(env: Environment, install: "Install") -> "Wiring":

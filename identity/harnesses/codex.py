@@ -3,13 +3,11 @@
 import os
 
 from identity.harnesses.common import (
-    CONTEXT_BYTES,
     HOOK_SECONDS,
     directory,
     hook_output,
     session_of,
 )
-from identity.harnesses.protocol import NamedCaller, Program
 from identity.model.agent import StateReason
 from identity.model.events import Event, Kind, Outcome
 from identity.model.hints import TYPE_CHECKING
@@ -61,26 +59,7 @@ _WIRED: dict[str, Json] = {
 _WIRED_FOR_EDITS: dict[str, Json] = {"PostToolUse": {"matcher": _EDIT_TOOL}}
 
 
-def _caller_in_meta(meta: Json) -> NamedCaller | None:
-    thread = text_at(meta, "threadId")
-    parent = text_at(meta, "x-codex-turn-metadata", "parent_thread_id")
-    return NamedCaller(session_id=thread, parent_id=parent) if thread else None
-
-
-PROGRAM = Program(
-    name="codex",
-    client="codex-mcp-client",
-    marker="CODEX_THREAD_ID",
-    daemon_commands=("app-server", "mcp-server"),
-    other_commands=("exec",),
-    flags_with_a_value=("-p", "--profile", "-m", "--model", "-C", "--cd"),
-    session_variable="CODEX_THREAD_ID",
-    caller_in_meta=_caller_in_meta,
-    context_bytes=CONTEXT_BYTES,
-    resume_command=("codex", "resume"),
-    wait_seconds=280,
-    is_addressed_by_id=True,
-)
+STATUS_FILES = None
 
 
 def parse(payload: Json, env: Environment) -> Event | None:

@@ -15,9 +15,6 @@ if TYPE_CHECKING:
 HOOK_SECONDS = 10
 """A hook gives up by itself before this; the limit is for a machine that has stalled."""
 
-CONTEXT_BYTES = 9900
-"""Claude Code and Codex cut a hook's context at about 10,000. The others are held to the same."""
-
 
 def directory(env: Environment, name: str, default: str) -> str:
     """Return the folder that a variable names, else its default under the home folder."""

@@ -2,9 +2,8 @@
 
 import os
 
-from identity.harnesses.common import CONTEXT_BYTES, HOOK_SECONDS, directory, own_tool, with_caller
+from identity.harnesses.common import HOOK_SECONDS, directory, own_tool, with_caller
 from identity.harnesses.copilot_sessions import SessionFolders
-from identity.harnesses.protocol import Program
 from identity.model.agent import StateReason
 from identity.model.errors import Refused
 from identity.model.events import Event, Kind, Outcome
@@ -17,21 +16,7 @@ if TYPE_CHECKING:
     from identity.setup.install import Install
     from identity.setup.wiring import Wiring
 
-_SESSIONS = SessionFolders()
-
-PROGRAM = Program(
-    name="copilot",
-    client="copilot-cli",
-    marker="COPILOT_CLI",
-    installed_under=("/@github/copilot/", "/@github/copilot-"),
-    daemon_commands=("--acp", "--server", "--headless"),
-    flags_with_a_value=("-p", "--prompt", "-i", "--interactive"),
-    session_variable="COPILOT_AGENT_SESSION_ID",
-    has_stray_session_ids=True,
-    status_files=_SESSIONS,
-    context_bytes=CONTEXT_BYTES,
-    resume_command=("copilot", "--resume"),
-)
+STATUS_FILES = SessionFolders()
 
 _EVENT = "HOOK_EVENT"  # Most payloads do not name their event, so each hook gets this variable.
 
@@ -123,11 +108,11 @@ def _edited(payload: Json) -> tuple[str, ...]:
 
 
 def _title(kind: Kind, payload: Json, env: Environment) -> str | None:
-    folder, agent_id = _SESSIONS.directory(env), text_at(payload, "agentId")
+    folder, agent_id = STATUS_FILES.directory(env), text_at(payload, "agentId")
     if parent_id := text_at(payload, "parentAgentId"):
-        return _SESSIONS.description(folder, parent_id, agent_id)
+        return STATUS_FILES.description(folder, parent_id, agent_id)
     is_ending = kind == "turn_end"
-    return _SESSIONS.title(folder, text_at(payload, "sessionId") or "") if is_ending else None
+    return STATUS_FILES.title(folder, text_at(payload, "sessionId") or "") if is_ending else None
 
 
 def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:

@@ -4,7 +4,7 @@ import os
 import sys
 
 from identity.harnesses.common import directory
-from identity.harnesses.protocol import NamedCaller
+from identity.harnesses.programs import NamedCaller
 from identity.model.frozen import Frozen
 from identity.model.hints import TYPE_CHECKING
 from identity.model.text import Json, text_at

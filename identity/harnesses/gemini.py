@@ -3,7 +3,6 @@
 import os
 
 from identity.harnesses.common import (
-    CONTEXT_BYTES,
     HOOK_SECONDS,
     directory,
     hook_output,
@@ -12,7 +11,6 @@ from identity.harnesses.common import (
     session_of,
     with_caller,
 )
-from identity.harnesses.protocol import Program
 from identity.harnesses.records import latest_records
 from identity.model.agent import StateReason
 from identity.model.events import Event, Kind, Outcome
@@ -25,15 +23,7 @@ if TYPE_CHECKING:
     from identity.setup.install import Install
     from identity.setup.wiring import Vetoes, Wiring
 
-PROGRAM = Program(
-    name="gemini",
-    client="gemini-cli-mcp-client",
-    marker="GEMINI_CLI",
-    installed_under=("/gemini-cli/",),
-    context_bytes=CONTEXT_BYTES,
-    resume_command=("gemini", "--resume"),
-    wait_seconds=280,
-)
+STATUS_FILES = None
 
 _TOOL_PREFIX = f"mcp_{SERVER}_"
 

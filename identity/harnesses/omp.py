@@ -2,8 +2,7 @@
 
 import os
 
-from identity.harnesses.common import CONTEXT_BYTES, directory, own_tool, session_of, with_caller
-from identity.harnesses.protocol import Program
+from identity.harnesses.common import directory, own_tool, session_of, with_caller
 from identity.model.agent import StateReason
 from identity.model.errors import Refused
 from identity.model.events import Event, Kind, Outcome
@@ -17,16 +16,7 @@ if TYPE_CHECKING:
     from identity.setup.install import Install
     from identity.setup.wiring import Wiring
 
-PROGRAM = Program(
-    name="omp",
-    client="omp-coding-agent",
-    marker="OMPCODE",
-    installed_under=("/pi-coding-agent/",),
-    daemon_commands=("acp",),
-    flags_with_a_value=("-p", "--print", "--model"),
-    context_bytes=CONTEXT_BYTES,
-    resume_command=("omp", "--resume"),
-)
+STATUS_FILES = None
 
 _TOOL_PREFIX = f"mcp__{SERVER.replace('-', '_')}_"
 

@@ -2,8 +2,7 @@
 
 import os
 
-from identity.harnesses.common import CONTEXT_BYTES, directory, own_tool, session_of, with_caller
-from identity.harnesses.protocol import NamedCaller, Program
+from identity.harnesses.common import directory, own_tool, session_of, with_caller
 from identity.model.agent import StateReason
 from identity.model.events import Event, Kind, Outcome
 from identity.model.hints import TYPE_CHECKING
@@ -16,25 +15,7 @@ if TYPE_CHECKING:
     from identity.setup.wiring import Wiring
 
 
-def _caller_in_meta(meta: Json) -> NamedCaller | None:
-    session_id = text_at(meta, "ai.opencode/sessionID")
-    return NamedCaller(session_id=session_id) if session_id else None
-
-
-PROGRAM = Program(
-    name="opencode",
-    client="opencode",
-    marker="OPENCODE",
-    daemon_commands=("serve", "web", "acp"),
-    other_commands=("run",),
-    flags_with_a_value=("-p", "-m", "--model", "--agent", "--prompt"),
-    session_variable="OPENCODE_SESSION_ID",
-    caller_in_meta=_caller_in_meta,
-    context_bytes=CONTEXT_BYTES,
-    resume_command=("opencode", "--session"),
-    wait_seconds=55,
-    holds_context=True,
-)
+STATUS_FILES = None
 
 _TOOL_PREFIX = f"{SERVER}_"
 

@@ -3,7 +3,6 @@
 import os
 
 from identity.harnesses.common import (
-    CONTEXT_BYTES,
     HOOK_SECONDS,
     denied_server_veto,
     directory,
@@ -12,7 +11,7 @@ from identity.harnesses.common import (
     server_list_vetoes,
     session_of,
 )
-from identity.harnesses.protocol import Program, Status, call_key
+from identity.harnesses.protocol import Status, call_key
 from identity.harnesses.records import latest_records, read_record
 from identity.model.agent import StateReason
 from identity.model.events import Event, Kind, Outcome
@@ -83,21 +82,7 @@ class _SessionFiles:
         return None
 
 
-PROGRAM = Program(
-    name="qwen",
-    client=f"qwen-cli-mcp-client-{SERVER}",
-    marker="QWEN_CODE",
-    installed_under=("/@qwen-code/qwen-code/",),
-    daemon_commands=("serve", "--acp", "--experimental-acp"),
-    flags_with_a_value=("-p", "--prompt", "-i", "--prompt-interactive"),
-    session_variable="QWEN_CODE_SESSION_ID",
-    subagent_variable="QWEN_CODE_AGENT_ID",
-    announces_calls=True,
-    status_files=_SessionFiles(),
-    context_bytes=CONTEXT_BYTES,
-    resume_command=("qwen", "--resume"),
-    wait_seconds=280,
-)
+STATUS_FILES = _SessionFiles()
 
 
 def parse(payload: Json, env: Environment) -> Event | None:

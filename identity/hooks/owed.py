@@ -45,7 +45,7 @@ class Message:
         self._overlaps: list[Standing] = []
         self._notices: list[str] = []
         self._registry, self._arrival, self._presence = registry, arrival, Presence(registry)
-        self._program = harnesses.adapter(arrival.harness).PROGRAM
+        self._program = harnesses.require_program(arrival.harness)
 
     @property
     def notice(self) -> str:

@@ -24,7 +24,6 @@ from identity.hooks.record import (
     read_involved,
     takes_model_summary,
 )
-from identity.hooks.sweep import sweep
 from identity.hooks.turns import SIGNALLING
 from identity.model import rules
 from identity.model.agent import Agent
@@ -128,6 +127,8 @@ class Hook:
         except Unavailable as error:
             self._report(str(error))
         if is_first:
+            from identity.hooks.sweep import sweep
+
             sweep(Presence(self._registry))
 
     def _store(self, arrival: Arrival, notes: Notes, *, or_read: bool) -> tuple[Agent | None, bool]:

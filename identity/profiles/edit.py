@@ -2,8 +2,6 @@
 
 import os
 
-from identity.agents.presence import Presence
-from identity.agents.register import begin_write, save
 from identity.callers.caller import Caller
 from identity.model import rules
 from identity.model.errors import Refused
@@ -146,5 +144,8 @@ def _name_author(registry: Registry, caller: Caller) -> str:
         return "user"
     if caller.session_id is None:
         return f"an unregistered agent in {caller.harness or 'an unknown client'}"
+    from identity.agents.presence import Presence
+    from identity.agents.register import begin_write, save
+
     presence = Presence(registry)
     return str(save(presence, *begin_write(presence, caller)).name)

@@ -8,13 +8,13 @@ from identity.model.hints import TYPE_CHECKING
 from identity.store import migrations
 from identity.store.agents import AgentTable
 from identity.store.database import Database
-from identity.store.revisions import RevisionTable
 from identity.store.sql import insert
 
 if TYPE_CHECKING:
     from identity.store.edits import EditTable
     from identity.store.log import LogTable
     from identity.store.overlaps import OverlapTable
+    from identity.store.revisions import RevisionTable
 
 
 class Store:
@@ -24,9 +24,14 @@ class Store:
         self.database = database
         self.site = database.site
         self.agents = AgentTable(database, self._has_additions)
-        self.revisions = RevisionTable(database)
 
-    # Most commands need none of the next three, and so do not load them.
+    # Most commands need none of the next four, and so do not load them.
+
+    @cached_property
+    def revisions(self) -> "RevisionTable":
+        from identity.store.revisions import RevisionTable
+
+        return RevisionTable(self.database)
 
     @cached_property
     def log(self) -> "LogTable":

@@ -7,7 +7,7 @@ from identity.agents.annotate import Annotation
 from identity.agents.discover import COUNTED_UP_TO, Query
 from identity.briefing.overview import INTERRUPTED_STAY
 from identity.briefing.roster import markdown, panel_data
-from identity.harnesses.protocol import StatusLineInput
+from identity.harnesses.status_line import StatusLineInput
 from tests.support import seeding
 
 

@@ -10,7 +10,7 @@ from identity.model.events import Outcome
 from tests.support import claude as cc
 from tests.support.home import payload
 
-FOLDERS = copilot.PROGRAM.status_files
+FOLDERS = copilot.STATUS_FILES
 
 
 def hook(name, **changes):

@@ -6,11 +6,12 @@ import os
 import pytest
 
 from identity.harnesses import qwen
+from identity.harnesses.programs import QWEN
 from identity.hooks import pipeline
 from identity.model.errors import Refused
 from tests.support.home import payload
 
-CLIENT = qwen.PROGRAM.client
+CLIENT = QWEN.client
 IDLE = "Notification.idle_prompt"
 
 

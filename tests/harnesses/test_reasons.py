@@ -93,7 +93,7 @@ def test_a_plugin_says_why(harness, event, details, expected):
 def test_claudes_status_file_says_why(tmp_path, name, changes, expected):
     record = payload(f"claude/native.sessions-pid-file{name}", **changes)
     (tmp_path / "7.json").write_text(json.dumps(record))
-    status = claude.PROGRAM.status_files.read(str(tmp_path), 7)
+    status = claude.STATUS_FILES.read(str(tmp_path), 7)
     assert (status.state, status.reason) == expected
 
 

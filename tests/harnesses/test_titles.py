@@ -18,7 +18,7 @@ def test_claudes_name_is_always_an_address_but_a_title_only_if_chosen(tmp_path, 
     record = payload("claude/native.sessions-pid-file.renamed", nameSource=source)
     (tmp_path / "sessions").mkdir()
     (tmp_path / "sessions/48.json").write_text(json.dumps(record))
-    status = claude.PROGRAM.status_files.read(str(tmp_path / "sessions"), 48)
+    status = claude.STATUS_FILES.read(str(tmp_path / "sessions"), 48)
     assert (status.title, status.address) == (title, "mine")
 
     env = {"CLAUDE_CONFIG_DIR": str(tmp_path), "CLAUDE_PID": "48"}

@@ -169,3 +169,12 @@ def test_everyday_commands_load_nothing_heavy(home, command):
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in after_start_up}
     slow = SLOW_STANDARD if sys.platform == "linux" else set()  # Elsewhere, psutil loads them.
     assert "sqlite3" in loaded and loaded.isdisjoint(LIBRARIES | slow)
+
+
+def test_a_hook_loads_the_adapter_of_its_own_harness_alone(home):
+    argv = [sys.executable, "-v", "-c", "from agent_id_entry import command; command()"]
+    options = {"env": home.env, "cwd": home.project, "capture_output": True, "text": True}
+    stdin = json.dumps(cc.event(cc.START, "A"))
+    report = subprocess.run([*argv, "hook", "claude"], input=stdin, **options).stderr
+    loaded = re.findall(r"^import 'identity\.harnesses\.(\w+)'", report, re.MULTILINE)
+    assert set(loaded) & set(harnesses.WITH_HOOKS) == {"claude"}

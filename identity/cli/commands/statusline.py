@@ -12,7 +12,7 @@ from functools import partial
 import agent_id_client as client
 from identity.briefing.status_line import StatusLine, SubagentLine
 from identity.callers.origin import Origin
-from identity.harnesses import WITH_STATUS_LINE
+from identity.harnesses.status_line import parse_status_line, status_line_shell, subagent_row
 from identity.hooks.deadline import PATIENCE, Channel, Deadline
 from identity.model.errors import AgentIdError, Refused
 from identity.model.text import counted, one_line, parse_json, safe_json
@@ -83,7 +83,7 @@ def answer(session: Session, args: Namespace, channel: Channel) -> None:
     deadline = Deadline(channel, report)
     deadline.fallback = text = unavailable
     try:
-        given = WITH_STATUS_LINE.parse_status_line(_payload(channel.read(MEBIBYTE)))
+        given = parse_status_line(_payload(channel.read(MEBIBYTE)))
         if args.subagent:
             lines = [_subagent_row(each, args.color) for each in session.subagent_lines(given)]
         else:
@@ -116,7 +116,7 @@ def _parts(status: StatusLine) -> list[_Part]:
 def _subagent_row(line: SubagentLine, color: bool) -> str:
     # Every subagent shares the seat, so only its name tells the rows apart.
     parts = [(line.label.seat, _BOLD), (line.label.name, _BOLD), (_position(line), _DIM)]
-    return safe_json(WITH_STATUS_LINE.subagent_row(line.agent_id, _paint(parts, color)))
+    return safe_json(subagent_row(line.agent_id, _paint(parts, color)))
 
 
 def _position(line: StatusLine | SubagentLine) -> str:
@@ -151,7 +151,7 @@ def _print_wrapped(command: str, data: bytes, session: Session) -> None:
     running = dict.fromkeys([*_wrapped_commands_above(origin), command])
     env = {**origin.env, _WRAPPING: _SEPARATOR.join(running)}
     try:
-        argv = [*WITH_STATUS_LINE.status_line_shell(env), command]
+        argv = [*status_line_shell(env), command]
         theirs = subprocess.run(argv, input=data, env=env, stdout=subprocess.PIPE).stdout
     except (OSError, ValueError) as error:
         problem = f"cannot run the wrapped command: {reason(error)}; check it and your PATH"

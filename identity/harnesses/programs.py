@@ -1,0 +1,158 @@
+"""How each harness is recognised. Every request needs all of this, but at most one adapter."""
+
+from collections.abc import Callable
+
+from identity.model.frozen import Frozen
+from identity.model.rules import WAIT_SECONDS
+from identity.model.text import Json, text_at
+from identity.model.tools import SERVER
+from identity.sources.variables import Environment, variable
+
+
+class NamedCaller(Frozen):
+    session_id: str
+    parent_id: str | None = None
+
+
+class Program(Frozen):
+    """How a harness is recognised from the outside, and what it offers."""
+
+    name: str
+    """Both the harness's name here and its command."""
+    client: str
+    """Its MCP `clientInfo.name`."""
+    marker: str
+    """A variable that it sets for its shell commands."""
+    installed_under: tuple[str, ...] = ()
+    """Parts of the path it runs from, when that does not end in its command."""
+    daemon_commands: tuple[str, ...] = ()
+    """Subcommands under which one process holds many conversations at once."""
+    other_commands: tuple[str, ...] = ()
+    """Subcommands after which a word such as those above is only part of the prompt."""
+    flags_with_a_value: tuple[str, ...] = ()
+    """Flags whose value could be taken for a subcommand."""
+    session_variable: str | None = None
+    """The variable that holds the conversation's id in its shell."""
+    subagent_variable: str | None = None
+    """The variable that holds a subagent's `agent_id` in its shell."""
+    has_stray_session_ids: bool = False
+    """In some shells that variable holds an id which no hook reports."""
+    pid_variable: str | None = None
+    """The variable that holds the harness's pid in its shell."""
+    caller_in_meta: Callable[[Json], NamedCaller | None] | None = None
+    """Reads the caller from an MCP request's `_meta`."""
+    announces_calls: bool = False
+    """Its hook cannot add the caller to a tool call, and gives `Event.call` instead."""
+    context_bytes: int = 9900
+    """The longest context that one hook can add. Claude Code and Codex cut it at about 10,000."""
+    holds_context: bool = False
+    """It repeats the latest context in every request, so a new one replaces the old."""
+    resume_command: tuple[str, ...]
+    """What brings a conversation back, when its session id is added at the end."""
+    wait_seconds: int = WAIT_SECONDS
+    """How long a tool may wait, safely within the harness's own limit for a call."""
+    is_addressed_by_id: bool = False
+    """Its own messaging takes a session id."""
+
+    def session_in(self, env: Environment) -> str | None:
+        return variable(env, self.session_variable) if self.session_variable else None
+
+
+CLAUDE = Program(
+    name="claude",
+    client="claude-code",
+    marker="CLAUDECODE",
+    installed_under=("/@anthropic-ai/claude-code", "/claude/versions/"),
+    session_variable="CLAUDE_CODE_SESSION_ID",
+    pid_variable="CLAUDE_PID",
+    resume_command=("claude", "--resume"),
+    wait_seconds=110,
+)
+
+
+def _caller_in_codex_meta(meta: Json) -> NamedCaller | None:
+    thread = text_at(meta, "threadId")
+    parent = text_at(meta, "x-codex-turn-metadata", "parent_thread_id")
+    return NamedCaller(session_id=thread, parent_id=parent) if thread else None
+
+
+CODEX = Program(
+    name="codex",
+    client="codex-mcp-client",
+    marker="CODEX_THREAD_ID",
+    daemon_commands=("app-server", "mcp-server"),
+    other_commands=("exec",),
+    flags_with_a_value=("-p", "--profile", "-m", "--model", "-C", "--cd"),
+    session_variable="CODEX_THREAD_ID",
+    caller_in_meta=_caller_in_codex_meta,
+    resume_command=("codex", "resume"),
+    wait_seconds=280,
+    is_addressed_by_id=True,
+)
+
+GEMINI = Program(
+    name="gemini",
+    client="gemini-cli-mcp-client",
+    marker="GEMINI_CLI",
+    installed_under=("/gemini-cli/",),
+    resume_command=("gemini", "--resume"),
+    wait_seconds=280,
+)
+
+
+def _caller_in_opencode_meta(meta: Json) -> NamedCaller | None:
+    session_id = text_at(meta, "ai.opencode/sessionID")
+    return NamedCaller(session_id=session_id) if session_id else None
+
+
+OPENCODE = Program(
+    name="opencode",
+    client="opencode",
+    marker="OPENCODE",
+    daemon_commands=("serve", "web", "acp"),
+    other_commands=("run",),
+    flags_with_a_value=("-p", "-m", "--model", "--agent", "--prompt"),
+    session_variable="OPENCODE_SESSION_ID",
+    caller_in_meta=_caller_in_opencode_meta,
+    resume_command=("opencode", "--session"),
+    wait_seconds=55,
+    holds_context=True,
+)
+
+OMP = Program(
+    name="omp",
+    client="omp-coding-agent",
+    marker="OMPCODE",
+    installed_under=("/pi-coding-agent/",),
+    daemon_commands=("acp",),
+    flags_with_a_value=("-p", "--print", "--model"),
+    resume_command=("omp", "--resume"),
+)
+
+COPILOT = Program(
+    name="copilot",
+    client="copilot-cli",
+    marker="COPILOT_CLI",
+    installed_under=("/@github/copilot/", "/@github/copilot-"),
+    daemon_commands=("--acp", "--server", "--headless"),
+    flags_with_a_value=("-p", "--prompt", "-i", "--interactive"),
+    session_variable="COPILOT_AGENT_SESSION_ID",
+    has_stray_session_ids=True,
+    resume_command=("copilot", "--resume"),
+)
+
+QWEN = Program(
+    name="qwen",
+    client=f"qwen-cli-mcp-client-{SERVER}",
+    marker="QWEN_CODE",
+    installed_under=("/@qwen-code/qwen-code/",),
+    daemon_commands=("serve", "--acp", "--experimental-acp"),
+    flags_with_a_value=("-p", "--prompt", "-i", "--prompt-interactive"),
+    session_variable="QWEN_CODE_SESSION_ID",
+    subagent_variable="QWEN_CODE_AGENT_ID",
+    announces_calls=True,
+    resume_command=("qwen", "--resume"),
+    wait_seconds=280,
+)
+
+PROGRAMS = (CLAUDE, CODEX, GEMINI, OPENCODE, OMP, COPILOT, QWEN)
