@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 
 from identity.activity.settled import Checkouts
 from identity.agents.family import are_in_one_line
 from identity.agents.presence import Presence
-from identity.agents.snapshot import get_if_readable
 from identity.model.activity import EditedFile, Overlap, OverlapKey
 from identity.model.agent import Agent
 from identity.model.frozen import Frozen
@@ -35,7 +34,7 @@ class Judge:
 
     def __init__(self, presence: Presence) -> None:
         self._presence, self._history = presence, History(presence.registry.env)
-        self._agent = cache(partial(get_if_readable, presence))
+        self._agent = cache(presence.get_if_readable)
         self._neighbour = cache(self._find_neighbour)
 
     def standing(self, overlaps: Sequence[Overlap]) -> list[Standing]:

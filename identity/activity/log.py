@@ -5,7 +5,6 @@ from contextlib import closing
 
 from identity.agents.discover import notice_deaths
 from identity.agents.presence import RECHECK_SECONDS, Presence
-from identity.agents.snapshot import get_if_readable
 from identity.model.activity import StateChange
 from identity.model.agent import Agent
 from identity.model.clock import DAY, MINUTE
@@ -22,7 +21,7 @@ def read_log(presence: Presence, session_id: str | None, since: int) -> Iterator
     yield from store.log.after(max(since, presence.now - LOG_DAYS * DAY), session_id)
     # A reader that cannot write, as in a sandbox, could not log them.
     for agent in dead:
-        if (stored := get_if_readable(presence, agent.session_id)) and not stored.life.ended:
+        if (stored := presence.get_if_readable(agent.session_id)) and not stored.life.ended:
             yield StateChange(
                 at=presence.now,
                 session_id=agent.session_id,
@@ -54,7 +53,7 @@ def follow_log(registry: Registry, session_id: str | None, since: int) -> Iterat
 def recently_interrupted(presence: Presence, span: int) -> list[Agent]:
     """Return the agents, but not subagents, whose process went in mid-turn and is not back."""
     changes = presence.registry.store.log.after(presence.now - span, reason="interrupted")
-    agents = (get_if_readable(presence, each) for each in {c.session_id for c in changes})
+    agents = (presence.get_if_readable(each) for each in {c.session_id for c in changes})
     return [
         agent
         for agent in agents

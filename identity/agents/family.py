@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from identity.agents.presence import Presence
-from identity.agents.snapshot import get_if_readable
 from identity.model.agent import Agent
 
 
@@ -33,5 +32,5 @@ def _above(presence: Presence, agent: Agent) -> set[str]:
         if step in found:
             break
         found.add(step)
-        current = get_if_readable(presence, step)
+        current = presence.get_if_readable(step)
     return found

@@ -1,6 +1,7 @@
 """What is true of an agent now. It is worked out at each read, and never stored as truth."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from itertools import compress
 
@@ -10,7 +11,7 @@ from identity.agents.state import LASTING, reason_for_stopping
 from identity.harnesses.protocol import Status
 from identity.model.agent import Agent, Life, Process, Signal, State, StateReason, Summary
 from identity.model.clock import HOUR, SECOND
-from identity.model.errors import Refused
+from identity.model.errors import Damaged, Refused
 from identity.model.frozen import replace
 from identity.model.rules import fit_summary
 from identity.model.text import Json
@@ -41,6 +42,12 @@ class Presence:
     @cached_property
     def now(self) -> int:
         return self.registry.store.now()
+
+    def get_if_readable(self, session_id: str) -> Agent | None:
+        """Return None for an agent that has been pruned, or whose record is damaged."""
+        with suppress(Damaged):
+            return self.registry.store.agents.get(session_id)
+        return None
 
     def is_alive(self, process: Process) -> bool | None:
         """Return None for a process that cannot be seen from here."""

@@ -6,7 +6,7 @@ from identity import harnesses
 from identity.agents.discover import Query, discover
 from identity.agents.location import is_local
 from identity.agents.presence import Presence
-from identity.agents.snapshot import Snapshot, get_if_readable, successor_of, take_snapshot
+from identity.agents.snapshot import Snapshot, successor_of, take_snapshot
 from identity.callers.origin import Origin
 from identity.callers.terminal import tmux_socket
 from identity.model.agent import Agent, Terminal
@@ -60,7 +60,7 @@ def route_to_pane(presence: Presence, origin: Origin, agent: Agent) -> Route:
 def route_to_resume(presence: Presence, agent: Agent) -> Route:
     name, launch, location = agent.name, agent.launch, agent.location
     if launch.parent:
-        parent = get_if_readable(presence, launch.parent)
+        parent = presence.get_if_readable(launch.parent)
         whom = f"`agent-id resume {parent.name.slug}`" if parent else "its parent"
         raise Refused(f"{name} is a subagent, which cannot be resumed alone; try {whom}")
     if not presence.is_gone(agent) and presence.state(agent).value != "stopped":

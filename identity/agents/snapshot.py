@@ -1,11 +1,9 @@
 """An agent's record together with what is true of it now. Replies about agents are made of it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from identity.agents.presence import Presence
 from identity.model.agent import Agent, ListScope, Signal, State, Summary, short_name
-from identity.model.errors import Damaged
 from identity.model.frozen import Frozen
 from identity.model.text import Json
 
@@ -53,11 +51,11 @@ class Listing:
 def take_snapshot(presence: Presence, agent: Agent, *, is_caller: bool = False) -> Snapshot:
     parent_name, awaited_name = agent.launch.parent, agent.life.waiting_on
     awaited_state: State | None = None
-    if parent_name and (parent := get_if_readable(presence, parent_name)):
+    if parent_name and (parent := presence.get_if_readable(parent_name)):
         parent_name = str(parent.name)
     if awaited_name is None or presence.stop_signal(agent):
         awaited_name = None
-    elif awaited := get_if_readable(presence, awaited_name):
+    elif awaited := presence.get_if_readable(awaited_name):
         awaited_name, awaited_state = str(awaited.name), presence.state(awaited).value
     else:
         awaited_state = "stopped"
@@ -82,11 +80,4 @@ def take_snapshot(presence: Presence, agent: Agent, *, is_caller: bool = False) 
 
 def successor_of(presence: Presence, agent: Agent) -> Agent | None:
     successor = agent.life.successor
-    return get_if_readable(presence, successor) if successor else None
-
-
-def get_if_readable(presence: Presence, session_id: str) -> Agent | None:
-    """Return None for an agent that has been pruned, or whose record is damaged."""
-    with suppress(Damaged):
-        return presence.registry.store.agents.get(session_id)
-    return None
+    return presence.get_if_readable(successor) if successor else None

@@ -8,7 +8,7 @@ from identity.agents import state
 from identity.agents.find import require_agent
 from identity.agents.presence import RECHECK_SECONDS, Presence
 from identity.agents.register import save
-from identity.agents.snapshot import Snapshot, get_if_readable, successor_of, take_snapshot
+from identity.agents.snapshot import Snapshot, successor_of, take_snapshot
 from identity.agents.views import agent_info
 from identity.model.agent import Agent, Signal
 from identity.model.clock import SECOND
@@ -79,7 +79,7 @@ class _Target:
 
     def look(self) -> WaitOutcome | None:
         presence = Presence(self._registry, ask_herdr=True)
-        agent = get_if_readable(presence, self.agent.session_id)
+        agent = presence.get_if_readable(self.agent.session_id)
         if agent is None:
             return "stopped"
         self._presence, self.agent = presence, agent
@@ -136,7 +136,7 @@ class _Waiter:
 
     def keep_showing(self, target: Agent) -> None:
         """An agent may wait for several at once. When one wait ends, another takes its place."""
-        me = self._before and get_if_readable(Presence(self._registry), self._before.session_id)
+        me = self._before and Presence(self._registry).get_if_readable(self._before.session_id)
         if me is None or (own := me.life.own_signal) == self._signal:
             return
         if own is None and self._is_displaced:
@@ -181,10 +181,10 @@ def _withdraw(registry: Registry, earlier: Agent, signal: Signal) -> None:
 
 def _refuse_a_cycle(presence: Presence, me: Agent, target: Agent) -> None:
     chain: dict[str, Agent] = {}
-    current = get_if_readable(presence, target.session_id)
+    current = presence.get_if_readable(target.session_id)
     while current and current.session_id not in chain and presence.is_listed(current):
         chain[current.session_id] = current
         if (awaited := current.life.waiting_on) == me.session_id:
             names = " waits for ".join(str(each.name) for each in chain.values())
             raise Refused(f"{names} waits for you, so neither would finish; end your turn instead")
-        current = get_if_readable(presence, awaited) if awaited else None
+        current = presence.get_if_readable(awaited) if awaited else None

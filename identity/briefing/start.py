@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from identity.agents.discover import find_in_checkout, find_neighbours
 from identity.agents.presence import Presence
-from identity.agents.snapshot import get_if_readable
 from identity.model.agent import Agent, Name
 from identity.model.text import compact_json, counted
 from identity.profiles.layers import Profile
@@ -33,7 +32,7 @@ def start_context(introduction: list[str], profile: Profile | None, limit: int) 
 def introduce(presence: Presence, agent: Agent) -> list[str]:
     """Return the lines that tell an agent who it is."""
     launch = agent.launch
-    parent = get_if_readable(presence, launch.parent) if launch.parent else None
+    parent = presence.get_if_readable(launch.parent) if launch.parent else None
     lines = [
         _text("name", name=safe_name(agent.name)),
         parent and _text("subagent", parent=safe_name(parent.name)),

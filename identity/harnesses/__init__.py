@@ -97,6 +97,7 @@ def is_daemon(program: Program | None, argv: Sequence[str]) -> bool:
     return next((word for word in words if word in known), None) in program.daemon_commands
 
 
+@lru_cache(maxsize=32)  # A list asks for each of its agents.
 def status_files(name: str | None) -> "StatusFiles | None":
     program = program_named(name)
     return adapter(program.name).STATUS_FILES if program else None
