@@ -36,15 +36,25 @@ def install(directory, *others):
     return directory / "bin"
 
 
-def medians(works, rounds):
-    """Return each function's median milliseconds. They take turns, so noise falls on all alike."""
+def typical(timings):
+    """Return the mean without the fastest and the slowest tenth.
+
+    A shared machine switches between a fast and a slow pace, and a median jumps from one to the
+    other. So a work's median and its baseline's can come from different paces.
+    """
+    tenth = len(timings) // 10
+    return statistics.fmean(sorted(timings)[tenth : len(timings) - tenth])
+
+
+def time_in_turns(works, rounds):
+    """Return each function's typical milliseconds. They take turns, so noise falls on all alike."""
     timings = {name: [] for name in works}
     for _ in range(rounds):
         for name, work in works.items():
             start = time.perf_counter()
             work()
             timings[name].append((time.perf_counter() - start) * 1000)
-    return {name: statistics.median(each) for name, each in timings.items()}
+    return {name: typical(each) for name, each in timings.items()}
 
 
 def command(home, argv, *inputs, expect=b""):

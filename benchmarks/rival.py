@@ -77,7 +77,7 @@ def measure(scratch, bin, count, rounds):
     ):
         ours = rig.relayed_commands(home, bin) | {"plugin event": plugin_event}
         ours["discover"] = rig.command(home, [bin / "agent-id", "discover", "--limit", "0"])
-        timings = rig.medians(works | {("ours", name): ours[name] for name in PAIRS}, rounds)
+        timings = rig.time_in_turns(works | {("ours", name): ours[name] for name in PAIRS}, rounds)
     assert hooks_recorded(theirs) > rounds, "hcom's hook wrote nothing"
     return timings
 

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -46,14 +45,14 @@ def commands(homes, bin):
         ours = rig.relayed_commands(home, bin) | rig.everyday_commands(home, bin)
         works |= {(scene, name): work for name, work in ours.items()}
     heading = "Commands without a server, over `python -c pass`"
-    compare(rig.medians(works, 61), "python", dict.fromkeys(ours, 3.5), heading)
+    compare(rig.time_in_turns(works, 120), "python", dict.fromkeys(ours, 3.5), heading)
 
 
 def served(home, bin):
     """Return each command's time over bare Python's, and the latter. One server runs at a time."""
     with rig.serving(home, bin):
         works = {"python": rig.bare_python(home, bin), **rig.relayed_commands(home, bin)}
-        timings = rig.medians(works, 201)
+        timings = rig.time_in_turns(works, 500)
     baseline = timings.pop("python")
     return {name: each / baseline for name, each in timings.items()}, baseline
 
@@ -90,9 +89,9 @@ def edit_hooks(scratch, bin):
                 "plain": rig.relayed_commands(home, bin)["hook that writes"],
                 "edit": rig.edit_hook(home, bin),
             }
-            runs["without a server", count] = rig.medians(works, 251)
+            runs["without a server", count] = rig.time_in_turns(works, 251)
             with rig.serving(home, bin):
-                runs["with the server running", count] = rig.medians(works, 251)
+                runs["with the server running", count] = rig.time_in_turns(works, 251)
     for how in ("without a server", "with the server running"):
         few, many = (runs[how, count] for count in EDITS)
         growth = (many["edit"] / many["python"]) / (few["edit"] / few["python"])
@@ -168,7 +167,7 @@ def start_up(homes, bin):
     for home in homes.values():
         rig.command(home, [bin / "agent-id-mcp", "--warm"])()
     rounds = [{name: until_listed(*how) for name, how in servers.items()} for _ in range(15)]
-    timings = {name: statistics.median(each[name] for each in rounds) for name in servers}
+    timings = {name: rig.typical([each[name] for each in rounds]) for name in servers}
     compare(timings, "empty", {"warm start": 0.15}, "Spawn to tools/list, over an empty server")
 
 
@@ -194,8 +193,8 @@ async def calls(homes, bin):
                     start = time.perf_counter()
                     assert not (await client.call_tool(tool, {})).is_error
                     timings[name].append((time.perf_counter() - start) * 1000)
-    middle = {name: statistics.median(each) for name, each in timings.items()}
-    compare(middle, "noop", {"whoami call": 2, "discover call": 3}, "Tool calls, over its no-op")
+    typical = {name: rig.typical(each) for name, each in timings.items()}
+    compare(typical, "noop", {"whoami call": 2, "discover call": 3}, "Tool calls, over its no-op")
 
 
 def notifications(home, bin):
@@ -275,7 +274,7 @@ def main(parts):
         }
         if unknown := set(parts) - every.keys():
             sys.exit(f"no part is called {min(unknown)}; choose from {', '.join(every)}")
-        print("Medians, with 100,000 stored and 20 live agents unless a row says otherwise.")
+        print("Times are with 100,000 stored and 20 live agents unless a row says otherwise.")
         for part in parts or every:
             every[part]()
     finish()
