@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self, TypedDict, Unpack, overload
+from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack, overload
 
 from identity.agents import views
 from identity.agents.annotate import Annotation, split_clear
@@ -28,6 +28,8 @@ from identity.session import Session
 from identity.store.registry import Registry
 
 __all__ = ["Connection", "Refused", "Unavailable", "connect"]
+
+_Item = TypeVar("_Item")
 
 
 def connect(session_id: str | None = None) -> "Connection":
@@ -117,7 +119,7 @@ class Connection:
             cwd=_as_text(cwd),
             alias=alias,
             waiting_on=waiting_on,
-            files=tuple(os.fspath(each) for each in ([files] if isinstance(files, str) else files)),
+            files=tuple(os.fspath(each) for each in _as_list(files)),
             extensions=extensions or {},
             clear=fields,
             clear_extensions=owners,
@@ -222,9 +224,9 @@ class Connection:
         return Session(self._registry, own_origin(), session_id or self._session_id)
 
 
-def _as_list(names: Sequence[str]) -> list[str]:
-    """A string is a sequence too, and is meant as one name."""
-    return [names] if isinstance(names, str) else list(names)
+def _as_list(items: Sequence[_Item]) -> list[_Item | str]:
+    """A string or a path that stands alone is meant as one item."""
+    return [os.fspath(items)] if isinstance(items, str | os.PathLike) else list(items)
 
 
 def _as_text(path: str | os.PathLike[str] | None) -> str | None:

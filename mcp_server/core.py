@@ -15,21 +15,9 @@ from identity.sources import texts
 from identity.sources.settings import database_url
 from identity.store.pool import RegistryPool
 
-# What hooks and tools import on demand: these folders whole, and a few modules of the others.
-_FOLDERS = (
-    "activity",
-    "agents",
-    "briefing",
-    "callers",
-    "harnesses",
-    "hooks",
-    "profiles",
-    "sources",
-)
-_MODULES = """
-    cli.commands.hook cli.commands.statusline cli.commands.whoami cli.parser
-    store.edits store.log store.overlaps store.revisions store.sqlite
-"""
+# What hooks and tools import on demand: these folders whole, and a few modules of the command's.
+_FOLDERS = "activity agents briefing callers harnesses hooks profiles sources store"
+_MODULES = "cli.commands.hook cli.commands.statusline cli.commands.whoami cli.parser"
 
 
 class Core:
@@ -44,7 +32,7 @@ class Core:
         texts.read_all()
         for kind in names.KINDS:
             names.words(kind)
-        for folder in _FOLDERS:
+        for folder in _FOLDERS.split():
             for found in iter_modules(import_module(f"identity.{folder}").__path__):
                 import_module(f"identity.{folder}.{found.name}")
         for module in _MODULES.split():

@@ -80,3 +80,10 @@ def test_a_directory_may_be_a_path(home, at_home):
     with identity.connect("me") as me:
         assert me.register(cwd=home.path).cwd == str(home.path)
         assert me.annotate(cwd=home.project).cwd == str(home.project)
+
+
+def test_one_edited_file_needs_no_list(home, at_home):
+    with identity.connect("worker") as me:
+        me.register()
+        me.annotate(files="a.py")
+        assert me.annotate(files=home.project / "b.py").files == ("b.py", "a.py")

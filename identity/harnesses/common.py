@@ -35,11 +35,18 @@ def own_tool(name: str | None, prefix: str) -> str | None:
 def with_caller(tool: str | None, arguments: object, outcome: Outcome) -> Json | None:
     """Return a tool's arguments with the true caller in them, or None if they can stay."""
     given = arguments if isinstance(arguments, dict) else {}
-    typed = (text_at(given, "session_id") or "").strip()
-    # An agent may register a worker that it is about to start.
-    if tool is None or typed == outcome.session_id or (tool == "register" and typed):
+    if tool is None or _typed_id(given) == outcome.session_id or registers_a_worker(tool, given):
         return None
     return given | {"session_id": outcome.session_id}
+
+
+def registers_a_worker(tool: str, arguments: object) -> bool:
+    """An agent may name a worker that it is about to start, and then the id is not its own."""
+    return tool == "register" and bool(_typed_id(arguments))
+
+
+def _typed_id(arguments: object) -> str:
+    return (text_at(arguments, "session_id") or "").strip()
 
 
 def hook_output(payload: Json, **fields: object) -> Json | None:

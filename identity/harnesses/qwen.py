@@ -8,6 +8,7 @@ from identity.harnesses.common import (
     directory,
     hook_output,
     own_tool,
+    registers_a_worker,
     server_list_vetoes,
     session_of,
 )
@@ -142,10 +143,7 @@ def _edited(payload: Json) -> tuple[str, ...]:
 
 def _own_call(payload: Json) -> str | None:
     tool, given = own_tool(text_at(payload, "tool_name"), _TOOL_PREFIX), payload.get("tool_input")
-    # An agent may register a worker that it is about to start.
-    if tool is None or (tool == "register" and text_at(given, "session_id")):
-        return None
-    return call_key(tool, given)
+    return None if tool is None or registers_a_worker(tool, given) else call_key(tool, given)
 
 
 def _title(kind: Kind, payload: Json, agent_id: str | None) -> str | None:

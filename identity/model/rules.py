@@ -83,8 +83,7 @@ def summary(value: str) -> str:
 
 def fit_summary(value: str) -> str | None:
     """Return a text that nobody gave as a summary, cut to the length of an automatic one."""
-    clean = one_line(value[:PATH_LIMIT])[:AUTO_SUMMARY_LIMIT].rstrip()
-    return clean if clean and is_unicode(clean) else None
+    return _cut_to(AUTO_SUMMARY_LIMIT, value)
 
 
 def role(value: str) -> str:
@@ -93,7 +92,11 @@ def role(value: str) -> str:
 
 def fit_role(value: str) -> str | None:
     """Return a role from a harness or a variable cut to fit, since it must not cost a name."""
-    clean = one_line(value)[:ROLE_LIMIT].rstrip()
+    return _cut_to(ROLE_LIMIT, value)
+
+
+def _cut_to(limit: int, value: str) -> str | None:
+    clean = one_line(value[:PATH_LIMIT])[:limit].rstrip()
     return clean if clean and is_unicode(clean) else None
 
 

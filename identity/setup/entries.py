@@ -135,7 +135,7 @@ class Items(Keyed):
 
 @dataclass(frozen=True)
 class Hooks(NamingUs):
-    """One handler for each event, in the layout that Claude Code, Codex and Gemini CLI share."""
+    """One handler for each event, in the layout that all harnesses with hooks share."""
 
     handler: Json
     events: Mapping[str, Json]

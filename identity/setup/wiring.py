@@ -15,7 +15,7 @@ from identity.model.errors import Refused
 from identity.model.text import Json, counted, without_empty
 from identity.setup import disk, shell
 from identity.setup.diff import differences
-from identity.setup.document import Document, Keys
+from identity.setup.document import Document, Keys, dotted
 from identity.setup.entries import Entry, Hooks, Keyed, NamingUs, StatusLine
 from identity.setup.jsonc import JsonDocument
 from identity.setup.paths import Paths, Verdict
@@ -69,7 +69,7 @@ class SettingsFile:
 
     def vetoed_by(self, text: str | None) -> list[str]:
         document = self._open(text)
-        return [_dotted(keys) for keys, is_off in self.vetoes.items() if is_off(document.get(keys))]
+        return [dotted(keys) for keys, is_off in self.vetoes.items() if is_off(document.get(keys))]
 
     def calls_us(self, text: str | None) -> bool:
         """Only where commands are kept: elsewhere, the words may be a prompt's or a rule's."""
@@ -78,7 +78,7 @@ class SettingsFile:
         return any(shell.calls_us(json.dumps(document.get(keys), default=str)) for keys in places)
 
     def _keyed(self) -> dict[str, Keyed]:
-        return {_dotted(entry.keys): entry for entry in self.entries if isinstance(entry, Keyed)}
+        return {dotted(entry.keys): entry for entry in self.entries if isinstance(entry, Keyed)}
 
     def diff(self, old: str | None, new: str | None) -> list[str]:
         return list(differences(self._open(old).data, self._open(new).data))
@@ -93,10 +93,6 @@ class SettingsFile:
     def _open(self, text: str | None) -> Document:
         kind = TomlDocument if self.path.endswith(".toml") else JsonDocument
         return kind((text or "").removeprefix(_BOM))
-
-
-def _dotted(keys: Keys) -> str:
-    return ".".join(map(str, keys))
 
 
 def _bom_of(text: str | None) -> str:

@@ -5,6 +5,7 @@ name of its choice, such as `ci`. `agent-id lookup --json` shows it.
 """
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 
 from identity.agents.annotate import FIELDS, Annotation
 from identity.cli.records import add_session, print_agent
@@ -51,7 +52,7 @@ def run(session: Session, args: Namespace) -> int:
     return print_agent(snapshot, args.json)
 
 
-def _extensions(assignments: list[str] | tuple[()]) -> Json:
+def _extensions(assignments: Sequence[str]) -> Json:
     extensions = {}
     for assignment in assignments:
         owner, has_value, text = assignment.partition("=")
