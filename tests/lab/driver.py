@@ -89,7 +89,7 @@ class Harness:
     sign_off: Sequence[Call] = ()  # how a subagent must end
     ready: str  # on the screen once the interactive interface takes input
     plan_mode: str | None = None  # the command without which it asks no questions
-    busy = re.compile(r"esc (to )?(interrupt|cancel)")  # on the screen during a turn
+    busy = re.compile(r"esc (to )?(interrupt|cancel)\b")  # on the screen during a turn
 
     def __init__(self, home: Path, project: Path) -> None:
         if b"isolate" not in Path("/proc/1/cmdline").read_bytes().split(b"\0"):
