@@ -11,11 +11,13 @@ from pathlib import Path
 import anyio
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
+from rich.console import RenderableType
 from rich.text import Text
 
 from identity.agents.discover import Query
 from identity.briefing.roster import describe_overlaps
 from identity.callers.origin import Origin
+from identity.cli.output import is_closed_pipe
 from identity.cli.table import agent_table, console
 from identity.model.results import OverlapInfo
 from identity.model.text import Json
@@ -116,13 +118,21 @@ class _Story:
         session_id = (await _call(agent, "whoami"))["identity"]["session_id"]
         with closing(Registry(self._env)) as registry:
             listing = Session(registry, Origin(env=self._env), session_id).discover(Query())
-            self._console.print(agent_table(list(listing)))
+            self._print(agent_table(list(listing)))
 
     def _say(self, name: str, rest: str) -> None:
-        self._console.print(Text.assemble("  ", (name, "bold"), rest))
+        self._print(Text.assemble("  ", (name, "bold"), rest))
 
     def _heading(self, text: str) -> None:
-        self._console.print(Text(f"\n{text}", style="bold magenta"))
+        self._print(Text(f"\n{text}", style="bold magenta"))
+
+    def _print(self, shown: RenderableType) -> None:
+        try:
+            self._console.print(shown)
+        except OSError as error:  # Rich does not know how Windows reports a closed pipe.
+            if not is_closed_pipe(error):
+                raise
+            self._console.on_broken_pipe()
 
 
 async def _call(agent: Client, tool: str, **arguments: object) -> Json:
@@ -136,5 +146,5 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="agent-id-demo-") as directory:
         try:
             anyio.run(_Story(Path(directory).resolve()).tell)
-        except* (BrokenPipeError, SystemExit):
+        except* SystemExit:
             pass  # As in `agent-id demo | head`. Rich exits when its pipe is closed.

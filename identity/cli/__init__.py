@@ -12,6 +12,7 @@ def main(already_read: bytes = b"") -> None:
     gc.disable()  # Importing makes no garbage, and collecting would slow it.
     sys.meta_path.insert(0, OwnModuleFinder())
     from identity.cli.dispatch import run
+    from identity.cli.output import is_closed_pipe
 
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
@@ -23,23 +24,13 @@ def main(already_read: bytes = b"") -> None:
         finally:  # Also when the parser exits, after printing help.
             sys.stdout.flush()
     except OSError as error:
-        if not _is_closed_pipe(error):
+        if not is_closed_pipe(error):
             raise
         status = 0
     except KeyboardInterrupt:
         status = 130
     sys.stderr.flush()
     os._exit(status)  # Every write is committed, and tearing Python down takes as long as the work.
-
-
-def _is_closed_pipe(error: OSError) -> bool:
-    """As after `agent-id discover | head -1`."""
-    if sys.platform == "win32":  # It calls that an invalid argument, like much else, so try again.
-        try:
-            os.write(1, b"\n")
-        except OSError as again:
-            return again.errno == error.errno
-    return isinstance(error, BrokenPipeError)
 
 
 def _as_utf8(argument: str) -> str:

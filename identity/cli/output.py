@@ -26,6 +26,16 @@ def print_json_array(items: Iterable[str], indent: str = "", end: str = "\n") ->
     print("[]" if opening == "[" else f"\n{indent}]", end=end)
 
 
+def is_closed_pipe(error: OSError) -> bool:
+    """As after `agent-id discover | head -1`."""
+    if sys.platform == "win32":  # It calls that an invalid argument, like much else, so try again.
+        try:
+            os.write(1, b"\n")
+        except OSError as again:
+            return again.errno == error.errno
+    return isinstance(error, BrokenPipeError)
+
+
 def tab_separated(*fields: str) -> str:
     return "\t".join(fields if "".join(fields).isprintable() else map(without_controls, fields))
 
