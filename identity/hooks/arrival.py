@@ -18,7 +18,7 @@ class Arrival:
     def __init__(
         self, registry: Registry, origin: Origin, harness: str, event: Event, at: int
     ) -> None:
-        """`at` is when the event's hook began, by the monotonic clock."""
+        """`at` is when the event's hook began, by `perf_counter`, which all processes share."""
         for session_id in filter(None, (event.session_id, event.subject_id, event.parent_id)):
             rules.session_id(session_id)
         self.harness, self.event, self.at = harness, event, at

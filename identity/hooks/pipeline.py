@@ -44,7 +44,7 @@ class Hook:
     def __init__(self, registry: Registry, origin: Origin, harness: str, channel: Channel) -> None:
         self._registry, self._origin, self._harness = registry, origin, harness
         self._channel = channel
-        self._began_at = time.monotonic_ns()
+        self._began_at = time.perf_counter_ns()  # On Windows, `monotonic` ticks only every 16 ms.
         self._deadline = Deadline(channel, self._report)
         self._unstored: Arrival | None = None
         self._telling: tuple[Arrival, Message] | None = None

@@ -180,7 +180,7 @@ class Life(Frozen):
     last_event_from: str | None = None
     """The key of the process whose hook last changed the record."""
     last_event_at: int = 0
-    """When that hook began, by the monotonic clock of the same machine."""
+    """When that hook began, by the same machine's `perf_counter`."""
 
     @property
     def real_processes(self) -> tuple[Process, ...]:

@@ -121,9 +121,9 @@ def test_being_idle_ends_a_cancelled_turn_and_changes_no_other_reason(machine, p
 def test_a_failure_counts_though_the_idle_hook_overtook_it(
     machine, process, monkeypatch, turn, reason
 ):
-    began_at = pipeline.time.monotonic_ns()
+    began_at = pipeline.time.perf_counter_ns()
     machine.hook(process, hook(IDLE))
-    monkeypatch.setattr(pipeline.time, "monotonic_ns", lambda: began_at)
+    monkeypatch.setattr(pipeline.time, "perf_counter_ns", lambda: began_at)
     machine.hook(process, hook("Stop", hook_event_name="StopFailure", prompt_id=turn))
     assert standing(machine)[1] == reason
 

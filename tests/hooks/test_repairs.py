@@ -54,10 +54,10 @@ def test_events_that_changed_nothing_still_come_after_one_that_they_overtook(
     machine, claude, monkeypatch, delayed, next_one, state, lease_renewal
 ):
     monkeypatch.setattr("identity.hooks.record.LEASE_RENEWAL", lease_renewal)
-    began_at = time.monotonic_ns()
+    began_at = time.perf_counter_ns()
     machine.hook(claude, cc.event(next_one, "A", prompt_id="one"))
     machine.hook(claude, {"hook_event_name": "PreToolUse", "session_id": "A", "prompt_id": "one"})
-    with mock.patch("time.monotonic_ns", return_value=began_at):
+    with mock.patch("time.perf_counter_ns", return_value=began_at):
         machine.hook(claude, cc.event(delayed, "A", prompt_id="one"))
     assert machine.state("A") == state
 

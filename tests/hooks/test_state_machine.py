@@ -215,7 +215,7 @@ def play(machine, events, faulty, fault, overtakers):
 
     def send(payload, began_at=None, **options):
         clock = (
-            mock.patch("time.monotonic_ns", return_value=began_at) if began_at else nullcontext()
+            mock.patch("time.perf_counter_ns", return_value=began_at) if began_at else nullcontext()
         )
         with clock:
             reply = machine.hook(claude, payload, **options)
@@ -232,7 +232,7 @@ def play(machine, events, faulty, fault, overtakers):
         elif fault == "repeated":
             send(payload), send(payload)
         elif fault == "delayed":
-            held_back = payload, time.monotonic_ns()
+            held_back = payload, time.perf_counter_ns()
         elif fault == "reply lost":
             send(payload, is_taken=False)
         elif fault in ("unwritten", "unread"):
