@@ -109,10 +109,8 @@ def other_install(tmp_path):
 @pytest.fixture
 def stalled_sdk(home):
     """An environment in which loading the SDK never finishes."""
-    (hooks := home.path / "stall").mkdir()
-    (hooks / "sitecustomize.py").write_text(
+    return home.patched(
         "import sys, threading\n"
         "never = threading.Event()\n"
         "sys.addaudithook(lambda kind, a: kind == 'import' and a[0] == 'mcp' and never.wait())"
     )
-    return {"PYTHONPATH": str(hooks)}

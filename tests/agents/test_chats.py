@@ -1,13 +1,13 @@
 """Chats that share one connection, with no hooks to say when they start or end."""
 
-import sqlite3
-from contextlib import closing
+from unittest import mock
 
-import anyio
 import pytest
 
 from identity.model.clock import HOUR, MINUTE
+from identity.session import Session
 from tests.support import claude as cc
+from tests.support import disk
 from tests.support.editor import backdate, editor
 from tests.support.home import ERAS, payload
 
@@ -72,15 +72,15 @@ async def test_calls_that_only_read_keep_a_chat_listed_but_its_panel_does_not(ho
         assert (await code.call("show_agents", session_id="chat"))["agents"] == []
 
 
-async def test_a_chat_can_read_while_the_registry_is_locked(home):
-    async with editor(home, "legacy", home.project) as code:
-        name = (await code.call("register", "chat"))["name"]
-        backdate(home, "chat", 2 * MINUTE)
-        with closing(sqlite3.connect(home.root / "registry.db", isolation_level=None)) as other:
-            other.execute("BEGIN IMMEDIATE")
-            with anyio.fail_after(12):  # Waiting for the lock would take 8 seconds each time.
-                for _ in range(2):
-                    assert (await code.call("whoami", "chat"))["label"] == name
+def test_a_chat_reads_a_locked_registry_without_waiting_for_the_lock(home, machine):
+    meta, store = {"vscode.conversationId": "chat"}, machine.registry.store
+    first = machine.server(machine.start("code"), name="Visual Studio Code", meta=meta)
+    name = str(first.register().agent.name)
+    backdate(home, "chat", 2 * MINUTE)
+    with disk.locked(home), mock.patch.object(store, "writing", wraps=store.writing) as writing:
+        (second := Session(machine.registry, first.origin)).note_call()
+        assert second.whoami().label == name
+    writing.assert_called_once_with(wait=False)
 
 
 async def test_a_read_revives_neither_a_chat_that_signed_off_nor_another_kind_of_agent(

@@ -73,16 +73,13 @@ def test_a_container_and_its_host_go_by_leases_for_each_other(home, harness):
 
 
 def test_a_server_renews_its_sessions_lease_and_nothing_else(home, harness):
-    (hurry := home.path / "hurry").mkdir()
-    (hurry / "sitecustomize.py").write_text(
-        "import identity.agents.presence as p; p.LEASE_RENEWAL = 10**8"
-    )
+    hurried = home.patched("import identity.agents.presence as p; p.LEASE_RENEWAL = 10**8")
     container = harness(prefix=limits.own_pids())
     cc.start(container, "A")
     before = home.json("lookup", "A")
     age(home, "A", 2 * HOUR)
     assert cc.running(home) == set()
-    container.serve({"PYTHONPATH": str(hurry)})
+    container.serve(hurried)
     assert wait_for(lambda: home.json("discover")) == [before]
 
 

@@ -1,15 +1,13 @@
 """Who is calling, as a harness starts, switches, nests and forks conversations."""
 
 import json
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 
 import pytest
 
 from tests.support import claude as cc
-from tests.support import limits
+from tests.support import disk, limits
 from tests.support.home import payload
 from tests.support.portable import WINDOWS
 
@@ -194,8 +192,7 @@ def test_a_session_with_two_holders_stops_with_the_last(home, harness):
 def test_a_switch_while_the_database_is_locked_is_never_taken_for_the_old_one(home, harness):
     claude = harness()
     cc.start(claude, "A")
-    with closing(sqlite3.connect(home.root / "registry.db", isolation_level=None)) as other:
-        other.execute("BEGIN EXCLUSIVE")
+    with disk.locked(home, "EXCLUSIVE"):
         assert claude.hook(cc.event("SessionStart.clear", "B")) is None
         call = cc.event(
             "PreToolUse.mcp.subagent", "B", agent_id="x", tool_name="mcp__agent-id__whoami"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support import claude as cc
 from tests.support.home import payload
 
 
@@ -11,21 +12,17 @@ def states(home):
     }
 
 
-def context(reply):
-    return reply["hookSpecificOutput"]["additionalContext"]
-
-
 def test_a_codex_turn_with_a_subagent(home, harness):
     codex = harness("codex")
     start = payload("codex/hook.SubagentStart.subagent")
     root, thread = start["session_id"], start["agent_id"]
-    told = context(codex.hook(payload("codex/hook.SessionStart.startup")))
+    told = cc.context(codex.hook(payload("codex/hook.SessionStart.startup")))
     assert home.out("lookup", root) in told
     assert codex.hook(payload("codex/hook.UserPromptSubmit")) is None
     assert codex.hook(payload("codex/hook.PermissionRequest")) is None
     assert states(home) == {root: "blocked"}
     codex.hook(payload("codex/hook.PostToolUse"))
-    told = context(codex.hook(start))
+    told = cc.context(codex.hook(start))
     codex.hook(payload("codex/hook.UserPromptSubmit.subagent"))
     assert home.out("lookup", thread) in told
     assert states(home) == {root: "working", thread: "working"}
@@ -53,7 +50,7 @@ def test_gemini_hears_its_new_name_once_at_the_prompt_after_clear(home, harness)
     gemini.hook(payload("gemini/hook.SessionEnd.clear", session_id="old"))
     assert gemini.hook(payload("gemini/hook.SessionStart.clear", session_id="new")) is None
     prompt = payload("gemini/hook.BeforeAgent", session_id="new")
-    assert home.out("lookup", "new") in context(gemini.hook(prompt))
+    assert home.out("lookup", "new") in cc.context(gemini.hook(prompt))
     assert gemini.hook(prompt) is None
     assert states(home) == {"old": "stopped", "new": "working"}
     assert gemini.shell("agent-id whoami") == home.out("lookup", "new")

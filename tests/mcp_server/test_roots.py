@@ -1,13 +1,15 @@
 """An editor starts the server in the home folder, and the agent still gets the right project."""
 
 import json
-import time
+import math
+from unittest import mock
 
 import anyio
 import pytest
 from mcp import MCPError
 from mcp.types import INTERNAL_ERROR, ErrorData
 
+from mcp_server.roots import Roots
 from mcp_server.transport.warm_up import opening
 from tests.support import claude as cc
 from tests.support.editor import Editor, editor
@@ -99,7 +101,7 @@ async def test_a_terminal_harness_is_asked_only_if_it_started_us_nowhere(home, e
             assert bool(claude.times_asked) is is_asked
 
 
-async def test_a_silent_client_delays_one_call_briefly_and_its_late_answer_counts(home, shop):
+async def test_a_silent_client_is_served_and_its_late_answer_counts(home, shop):
     may_answer, slow = anyio.Event(), Editor([shop])
 
     async def answer_late(context):
@@ -109,27 +111,32 @@ async def test_a_silent_client_delays_one_call_briefly_and_its_late_answer_count
     async with editor(home, "legacy", list_roots_callback=answer_late) as code:
         with anyio.fail_after(30):
             assert "project" not in await code.call("register", "chat")
-            began = time.monotonic()
-            for _ in range(10):
-                assert "cwd" in (await code.call("whoami", "chat"))["next_step"]
-            assert time.monotonic() - began < 10  # half of what waiting each time would take
+            assert "cwd" in (await code.call("whoami", "chat"))["next_step"]
             may_answer.set()
             while not instructions(me := await code.call("whoami", "chat")):
                 await anyio.lowlevel.checkpoint()
         assert me["identity"]["cwd"] == str(shop)
 
 
+async def test_once_a_question_has_run_out_no_call_waits_for_it():
+    silent = mock.Mock(send_request=lambda *_: anyio.sleep_forever())
+    with anyio.fail_after(30):
+        async with anyio.create_task_group() as background:
+            roots = Roots(background)
+            for patience in (0, math.inf):
+                with mock.patch("mcp_server.roots._PATIENCE_SECONDS", patience):
+                    roots.ask_once(silent)
+                    await roots.wait()
+            background.cancel_scope.cancel()
+    assert roots.first is None
+
+
 async def test_a_client_that_must_answer_within_the_call_is_left_alone_once_slow(home, shop):
-    slow = Editor([shop])
-
-    async def answer_slowly(context):
-        await anyio.sleep(2.2)
-        return await slow.list_roots(context)
-
-    async with editor(home, "auto", list_roots_callback=answer_slowly) as code:
+    any_answer_is_slow = home.patched("import mcp_server.roots as r; r._PATIENCE_SECONDS = -1")
+    async with editor(home, "auto", shop, env=any_answer_is_slow) as code:
         for _ in range(3):
             assert instructions(await code.call("whoami")) == "Prices are in cents."
-    assert slow.times_asked == 1
+    assert code.times_asked == 1
 
 
 @both_eras

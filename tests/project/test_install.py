@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import zipfile
 
 import pytest
 
@@ -47,3 +48,8 @@ def test_the_installed_product_runs_its_demo_and_sets_itself_up(home, source):
     assert str(home.path) in (home.path / ".claude.json").read_text()
     assert str(BIN) not in (home.path / ".claude/settings.json").read_text()
     run("doctor")
+
+
+def test_the_wheel_holds_the_panel(home):
+    with zipfile.ZipFile(wheel(home)) as archive:
+        assert b"show_agents" in archive.read("mcp_server/panel/panel.html")

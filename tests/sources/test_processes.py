@@ -63,11 +63,7 @@ def test_on_windows_a_younger_process_with_the_parents_pid_is_no_parent(monkeypa
 
 
 def test_identity_and_liveness_work_through_psutil_alone(home, harness):
-    (patch := home.path / "patch").mkdir()
-    (patch / "sitecustomize.py").write_text(
-        "import identity.sources.processes as p; p.Procfs = p.Psutil"
-    )
-    home.env["PYTHONPATH"] = str(patch)
+    home.env |= home.patched("import identity.sources.processes as p; p.Procfs = p.Psutil")
     claude = harness()
     claude.serve()
     cc.start(claude, "A")

@@ -1,4 +1,4 @@
-"""Each test in this directory runs against both stores."""
+"""A test that takes one of these fixtures runs against both stores."""
 
 import pytest
 

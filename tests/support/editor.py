@@ -6,8 +6,7 @@ from contextlib import asynccontextmanager
 from mcp.client.extension import advertise
 from mcp.types import ListRootsResult, Root
 
-from identity.model.frozen import replace
-from identity.store.registry import Registry
+from tests.support import seeding
 
 APPS = "io.modelcontextprotocol/ui"
 APP_TYPE = "text/html;profile=mcp-app"
@@ -55,8 +54,4 @@ async def editor(home, era, *folders, name="Visual Studio Code", panel=False, **
 
 def backdate(home, session_id, span):
     """Move an agent's last write into the past."""
-    registry = Registry(home.env)
-    with registry.store.writing():
-        agent = registry.store.agents.get_to_change(session_id)
-        registry.store.agents.save(replace(agent, updated_at=agent.updated_at - span), agent)
-    registry.close()
+    seeding.rewrite(home, session_id, lambda agent: {"updated_at": agent.updated_at - span})

@@ -99,6 +99,12 @@ class Home:
         self.config.mkdir(parents=True, exist_ok=True)
         (self.config / "config.toml").write_text(text)
 
+    def patched(self, source):
+        """Return variables under which each of our processes runs this Python first."""
+        (folder := self.path / "patch").mkdir()
+        (folder / "sitecustomize.py").write_text(source)
+        return {"PYTHONPATH": str(folder)}
+
     def git(self, *args, cwd=None):
         author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
         argv = ["git", *author, *map(str, args)]
