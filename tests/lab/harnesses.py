@@ -222,6 +222,7 @@ class OpenCode(Harness):
 class OpenCode2(OpenCode):
     shell_name = "shell"
     screen_flags = ("--standalone",)
+    ready = "Build · lab"  # Its prompt box comes sooner, but drops Enter until the model is known.
 
     def configure(self) -> None:
         super().configure()
