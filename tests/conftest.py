@@ -1,4 +1,6 @@
+import shutil
 import sqlite3
+import subprocess
 from functools import partial
 from pathlib import Path
 
@@ -6,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.conversation import Conversation
-from tests.support.home import Home, install_without_warming
+from tests.support.home import SERVER, Home, install_without_warming
 from tests.support.machine import Machine
 from tests.support.portable import WINDOWS, needs_posix
 from tests.support.stand_in import StandIn
@@ -45,6 +47,19 @@ def anyio_backend():
 @pytest.fixture
 def home(tmp_path):
     return Home(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def _warm_home(tmp_path_factory):
+    warm = Home(tmp_path_factory.mktemp("warm"))
+    subprocess.run([SERVER, "--warm"], env=warm.env, check=True)
+    return warm
+
+
+@pytest.fixture
+def warm_cache(home, _warm_home):
+    """Fills the start-up cache in advance, which spares `setup` three starts of the SDK."""
+    shutil.copytree(_warm_home.path / ".cache", home.path / ".cache")
 
 
 @pytest.fixture

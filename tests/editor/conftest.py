@@ -41,7 +41,7 @@ def panel(host):
 
 
 @pytest.fixture
-def vscode(browser, home):
+def vscode(browser, home, warm_cache):
     """Opens real VS Code on a folder. It is wired by `agent-id setup` and nothing else."""
     home.run("setup", "vscode", "--yes")
     with ExitStack() as stack:

@@ -13,7 +13,7 @@ from tests.support.home import CLI
 
 
 @pytest.fixture
-def real(home):
+def real(home, warm_cache):
     """Makes a real harness in the scratch home, wired by `agent-id setup` and nothing else."""
 
     made = []
