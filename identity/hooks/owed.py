@@ -1,17 +1,13 @@
-"""What one hook's reply tells its agent: the start context if that is owed, and any notices."""
+"""What one hook's reply tells its agent: the start context if that is owed, and any notices.
+
+Most hooks owe nothing, so the modules that word a message are loaded only when there is one.
+"""
 
 from contextlib import suppress
 
 from identity import harnesses
-from identity.agents.discover import find_waiters
 from identity.agents.location import locate, place_of
 from identity.agents.presence import Presence
-from identity.briefing.start import (
-    describe_neighbours,
-    describe_no_neighbours,
-    introduce,
-    start_context,
-)
 from identity.callers.label import read_role_and_seat
 from identity.hooks.arrival import Arrival
 from identity.hooks.record import storable_directory
@@ -22,7 +18,6 @@ from identity.model.frozen import replace
 from identity.model.hints import TYPE_CHECKING
 from identity.model.revisions import Audience
 from identity.model.told import Told
-from identity.profiles.layers import Profile, read_profile
 from identity.sources.git import Place
 from identity.sources.settings import settings_for_hooks
 from identity.store.glance import Glance, glance
@@ -30,6 +25,7 @@ from identity.store.registry import Registry
 
 if TYPE_CHECKING:
     from identity.activity.judge import Standing
+    from identity.profiles.layers import Profile
 
 # Notices are left for a later hook unless a reply has this many bytes to spare for them.
 _ROOM_FOR_NEIGHBOURS = 1200
@@ -53,6 +49,13 @@ class Message:
 
     def add_start_context(self, agent: Agent | None) -> None:
         """An agent that has no name yet still gets its instructions."""
+        from identity.briefing.start import (
+            describe_neighbours,
+            describe_no_neighbours,
+            introduce,
+            start_context,
+        )
+
         place, role = self._place_and_role(agent)
         is_instructed = self.told is not None and not self._program.holds_context
         profile = None if is_instructed else self._read_profile(place, role)
@@ -97,6 +100,7 @@ class Message:
         profile = self._read_profile(*self._place_and_role(agent))
         if _with_profile(told, profile) != told:
             from identity.briefing import notices
+            from identity.briefing.start import introduce, start_context
 
             is_news = notices.has_news_in(self._registry.store, agent, told, profile)
             if self._program.holds_context:
@@ -110,7 +114,9 @@ class Message:
     def _add_neighbours(self, agent: Agent, told: Told, news: Glance) -> Told:
         if not (told.neighbours or told.waiters or news.has_editors or news.has_waiters):
             return told
+        from identity.agents.discover import find_waiters
         from identity.briefing import notices
+        from identity.briefing.start import describe_neighbours
 
         presence, lines = self._presence, []
         if told.neighbours:  # The model reads its start context only now, perhaps hours later.
@@ -138,7 +144,9 @@ class Message:
         context = "" if self._program.holds_context else self.context
         return self._program.context_bytes - len(f"{context}\n\n{self.notice}\n".encode())
 
-    def _read_profile(self, place: Place, role: str | None) -> Profile:
+    def _read_profile(self, place: Place, role: str | None) -> "Profile":
+        from identity.profiles.layers import read_profile
+
         return read_profile(self._registry.store, Audience(projects=place.projects, role=role))
 
     def _place_and_role(self, agent: Agent | None) -> tuple[Place, str | None]:
@@ -151,6 +159,6 @@ class Message:
         return place, rules.fit_role(event.role or "") or role
 
 
-def _with_profile(told: Told, profile: Profile) -> Told:
+def _with_profile(told: Told, profile: "Profile") -> Told:
     revisions = tuple(head.number for head in profile.heads)
     return replace(told, revisions=revisions, instructions=profile.checksum)

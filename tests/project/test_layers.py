@@ -171,10 +171,21 @@ def test_everyday_commands_load_nothing_heavy(home, command):
     assert "sqlite3" in loaded and loaded.isdisjoint(LIBRARIES | slow)
 
 
-def test_a_hook_loads_the_adapter_of_its_own_harness_alone(home):
+def loaded_by_hook(home, name):
     argv = [sys.executable, "-v", "-c", "from agent_id_entry import command; command()"]
     options = {"env": home.env, "cwd": home.project, "capture_output": True, "text": True}
-    stdin = json.dumps(cc.event(cc.START, "A"))
+    stdin = json.dumps(cc.event(name, "A"))
     report = subprocess.run([*argv, "hook", "claude"], input=stdin, **options).stderr
-    loaded = re.findall(r"^import 'identity\.harnesses\.(\w+)'", report, re.MULTILINE)
-    assert set(loaded) & set(harnesses.WITH_HOOKS) == {"claude"}
+    return set(re.findall(r"^import 'identity\.([\w.]+)'", report, re.MULTILINE))
+
+
+def test_a_hook_loads_the_adapter_of_its_own_harness_alone(home):
+    adapters = {f"harnesses.{name}" for name in harnesses.WITH_HOOKS}
+    assert loaded_by_hook(home, cc.START) & adapters == {"harnesses.claude"}
+
+
+def test_a_hook_that_owes_nothing_loads_nothing_that_words_a_message(home):
+    wording = {"briefing", "profiles", "agents.discover"}
+    assert loaded_by_hook(home, cc.START) >= wording
+    loaded_by_hook(home, cc.PROMPT)
+    assert (loaded_by_hook(home, "Stop") | loaded_by_hook(home, cc.PROMPT)) & wording == set()
