@@ -75,10 +75,13 @@ def test_ten_subagents_on_a_slow_disk_are_all_instructed_and_listed(home, claude
     assert len(cc.running(home)) == 11 and (home.path / "syncing").exists()
 
 
-def test_a_hook_whose_time_runs_out_still_finishes_its_commit(home, claude):
+def test_a_hook_whose_time_runs_out_still_finishes_its_commit(home, harness, claude):
     claude.hook(cc.event("PermissionRequest.mcp", "A"), env=disk.slow_syncs(home, 600))
     assert "gave up" in (home.root / "problems.log").read_text()
-    assert not (home.root / "registry.db-journal").exists() and cc.state(home, "A") == "blocked"
+    assert not (home.root / "registry.db-journal").exists()
+    (home.root / "registry.db").chmod(0o400)
+    sandbox = harness(prefix=limits.obeying_permissions())
+    assert "state:blocked" in sandbox.shell("agent-id discover")
 
 
 def test_a_server_that_is_told_to_end_still_finishes_its_commit(home, claude):

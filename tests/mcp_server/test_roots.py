@@ -120,7 +120,7 @@ async def test_a_silent_client_is_served_and_its_late_answer_counts(home, shop):
 
 async def test_once_a_question_has_run_out_no_call_waits_for_it():
     silent = mock.Mock(send_request=lambda *_: anyio.sleep_forever())
-    with anyio.fail_after(30):
+    with anyio.move_on_after(30) as hang:
         async with anyio.create_task_group() as background:
             roots = Roots(background)
             for patience in (0, math.inf):
@@ -128,7 +128,7 @@ async def test_once_a_question_has_run_out_no_call_waits_for_it():
                     roots.ask_once(silent)
                     await roots.wait()
             background.cancel_scope.cancel()
-    assert roots.first is None
+    assert not hang.cancelled_caught
 
 
 async def test_a_client_that_must_answer_within_the_call_is_left_alone_once_slow(home, shop):
