@@ -28,14 +28,10 @@ test-postgres: .venv/ready
 
 LAB_HARNESSES ?= $(CURDIR)/.cache/lab
 IN_LAB = LAB_HARNESSES="$(LAB_HARNESSES)" PATH="$(CURDIR)/$(BIN):$$PATH" tests/lab/isolate.sh
-# Other programs' screens now and then drop a scripted key, so a test that fails gets one more try.
-# Both results are printed.
-LAB_TESTS = $(IN_LAB) $(BIN)/pytest -q -m $(1) \
-  || { test $$? = 1 && $(IN_LAB) $(BIN)/pytest -q -m $(1) --last-failed; }
 
 test-harnesses: .venv/ready
 	tests/lab/install.sh "$(LAB_HARNESSES)"
-	$(call LAB_TESTS,harness)
+	$(IN_LAB) $(BIN)/pytest -q -m harness
 
 # Outside the gate, since any harness's release can make it fail.
 test-newest: override LAB_HARNESSES = $(CURDIR)/.cache/newest
@@ -44,7 +40,7 @@ test-newest: .venv/ready
 	$(IN_LAB) $(BIN)/pytest -q -m harness
 
 test-editor: editor-lab
-	$(call LAB_TESTS,editor)
+	$(IN_LAB) $(BIN)/pytest -q -m editor
 
 picture: .venv/ready
 	tests/lab/install.sh "$(LAB_HARNESSES)" claude codex

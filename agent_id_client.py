@@ -34,8 +34,8 @@ _MAX_DEPTH = 64
 
 def exit_if_answered(argv: list[str]) -> bytes:
     """Print the server's answer and end this process. Else return the input read so far."""
-    # The user's own status line command must run in this process, and first.
-    if any(word.startswith("--wrap") for word in argv):
+    # The user's own status line command must run here. So must the report of a closed output.
+    if sys.stdout is None or any(word.startswith("--wrap") for word in argv):
         return b""
     if (connection := connect()) is None:
         return b""
@@ -60,7 +60,7 @@ def connect() -> "socket | None":
 
 
 def ask(connection: "socket", argv: list[str], data: bytes) -> bool:
-    """Send a command, and print the answer. Return whether there was one."""
+    """Send a command, and print the answer. Return whether the command is done."""
     try:
         if connection.recv(1) != b"+":
             return False
@@ -73,8 +73,8 @@ def ask(connection: "socket", argv: list[str], data: bytes) -> bool:
         while output:
             output = output[os.write(1, output) :]
         connection.sendall(b"+")
-    except OSError:  # Nobody is reading. Without our word, the server counts it as undelivered.
-        pass
+    except OSError:  # Without our "+", the server counts it as undelivered.
+        return argv[0] == "hook"  # Any other command runs again here, and reports the failure.
     return True
 
 

@@ -11,9 +11,9 @@ from functools import partial
 
 from identity.agents.annotate import Annotation
 from identity.agents.discover import Query
-from identity.callers.origin import Origin
+from identity.callers.caller import Sender
 from identity.model.revisions import Audience, Edit
-from identity.session import Session
+from identity.request import Request
 from identity.sources.processes import default_probe, lineage
 from identity.store.registry import Registry
 from tests.support import seeding
@@ -29,7 +29,7 @@ FORK = multiprocessing.get_context("fork")
 def write_until_killed(env, prefix, acknowledgements):
     registry = Registry(env)
     for number in range(10**9):
-        session = seeding.session(registry, f"{prefix}-{number}")
+        session = seeding.request(registry, f"{prefix}-{number}")
         session.register()
         agent = session.annotate(Annotation(extensions={"load": "x" * 9000})).agent
         os.write(acknowledgements, f"\n{agent.session_id} {agent.name.slug}.".encode())
@@ -71,8 +71,8 @@ def kill_writers(home):
 def mixed_work(env, number):
     """Any error ends the run. Returns the last value it gave each shared record, and timings."""
     registry, chance = Registry(env), random.Random(number)
-    as_harness = Origin(env=env, ancestors=(next(lineage(default_probe(), os.getpid())),))
-    me = partial(Session, registry, as_harness, f"own-{number}")
+    as_harness = Sender(env=env, ancestors=(next(lineage(default_probe(), os.getpid())),))
+    me = partial(Request, registry, as_harness, f"own-{number}")
     me().register()
     given, writes, reads, end = {}, [], 0, time.monotonic() + SECONDS
     while (start := time.monotonic()) < end:
@@ -92,7 +92,7 @@ def mixed_work(env, number):
                 assert me().current().state.value == state, "an event was lost"
             case "configure":
                 edit = Edit(extra_config={f"o{number}": len(writes)})
-                me().configure(edit, scope="user")
+                me().profiles("user").configure(edit)
                 given["configure"] = len(writes)
         writes.append(time.monotonic() - start)
     return given, writes, reads

@@ -15,10 +15,10 @@ import anyio
 
 from benchmarks import rig
 from identity.agents.names import words
-from identity.agents.presence import LEASE_RENEWAL
 from identity.model.agent import Agent, Launch, Life, Location, Name, Process, Signal, Summary
 from identity.model.clock import MINUTE, SECOND
 from identity.store.registry import Registry
+from identity.turns.state import LEASE_RENEWAL
 from tests.support.home import Home
 from tests.support.postgres import running_postgres
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from identity.agents.location import move
 from identity.agents.names import words
-from identity.model.activity import EditedFile
 from identity.model.agent import Agent, Launch, Life, Location, Name, Signal, Summary
 from identity.model.clock import MINUTE
+from identity.model.edits import EditedFile
 from identity.model.rules import FILES_PER_AGENT
 from identity.sources.processes import LocalProcess, Procfs
 from identity.store.registry import Registry

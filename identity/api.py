@@ -1,15 +1,19 @@
-"""The Python API: a method for each MCP tool, with the same arguments and the same results."""
+"""The Python API: a method for each MCP tool. The server's tools call these same methods."""
 
+import inspect
 import logging
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack, overload
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import Annotated, Any, Literal, ParamSpec, Self, TypedDict, TypeVar, Unpack, overload
 
-from identity.agents import views
+from pydantic import ConfigDict, GetPydanticSchema, ValidationError, validate_call
+
+from identity import harnesses
 from identity.agents.annotate import Annotation, split_clear
 from identity.agents.discover import DEFAULT_LIMIT, Query
 from identity.agents.wait import Wait
-from identity.callers.origin import own_origin
+from identity.callers.caller import own_sender
 from identity.model import rules
 from identity.model.agent import ListScope, SignalledState, State
 from identity.model.errors import Refused, Unavailable
@@ -23,21 +27,38 @@ from identity.model.results import (
     WhoAmI,
 )
 from identity.model.revisions import Edit, Scope
+from identity.model.text import quoted
 from identity.profiles.views import configured
-from identity.session import Session
+from identity.request import Request
 from identity.store.registry import Registry
+from identity.views.for_agents import replies
 
 __all__ = ["Connection", "Refused", "Unavailable", "connect"]
 
-_Item = TypeVar("_Item")
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+_Path = str | os.PathLike[str]
+_WORD = GetPydanticSchema(lambda _, schema_of: schema_of(str))
+"""Has a choice checked only as text. The core takes any letter case, and lists the choices."""
 
 
-def connect(session_id: str | None = None) -> "Connection":
-    """Open the registry as one agent. Without a `session_id`, find the caller as a command does.
+def _checked(method: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Have a method refuse arguments that are not of their annotated types."""
+    validated = validate_call(config=ConfigDict(strict=True))(method)
+    names = list(inspect.signature(method).parameters)
 
-    Connecting registers nobody and creates no file.
-    """
-    return Connection(session_id)
+    @wraps(method)
+    def call(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        try:
+            return validated(*args, **kwargs)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = names[place] if isinstance(place := fault["loc"][0], int) else place
+            is_list = fault["type"] == "sequence_str" or "Sequence" in fault["msg"]
+            remedy = "Input should be a list" if is_list else fault["msg"]
+            raise Refused(f"{name}: {remedy.lower()}; got {quoted(fault['input'])}") from None
+
+    return call
 
 
 class _Filters(TypedDict, total=False):
@@ -46,7 +67,7 @@ class _Filters(TypedDict, total=False):
     scope: ListScope | None
     state: State | None
     query: str | None
-    file: str | os.PathLike[str] | None
+    file: _Path | None
     harness: str | None
     realm: str | None
     recent_hours: float | None
@@ -55,25 +76,11 @@ class _Filters(TypedDict, total=False):
     session_id: str | None
 
 
-class Connection:
-    """One agent's way into the registry. One thread at a time may use it.
+class Tools:
+    """The tools, on whichever request `open_request` gives for a session id."""
 
-    Each method raises `Refused` if the request was wrong, in which case nothing has changed, and
-    `Unavailable` if the registry cannot be used. `session_id` acts as another agent for one call.
-    """
-
-    def __init__(self, session_id: str | None = None) -> None:
-        self._session_id = None if session_id is None else rules.session_id(session_id)
-        self._registry = Registry(os.environ, warn=logging.getLogger("identity").warning)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._registry.close()
+    def __init__(self, open_request: Callable[[str | None], Request]) -> None:
+        self._request = open_request
 
     @overload
     def whoami(self, *, brief: Literal[False] = False, session_id: str | None = None) -> WhoAmI: ...
@@ -81,50 +88,52 @@ class Connection:
     @overload
     def whoami(self, *, brief: Literal[True], session_id: str | None = None) -> BriefWhoAmI: ...
 
+    @_checked
     def whoami(self, *, brief: bool = False, session_id: str | None = None) -> WhoAmI | BriefWhoAmI:
         """Return the caller's identity and, unless `brief`, its standing instructions."""
-        session = self._session(session_id)
-        return session.whoami_briefly() if brief else session.whoami()
+        return self._request(session_id).whoami(brief=brief)
 
+    @_checked
     def register(
         self,
         *,
         family: str | None = None,
         realm: str | None = None,
-        cwd: str | os.PathLike[str] | None = None,
+        cwd: _Path | None = None,
         session_id: str | None = None,
     ) -> AgentInfo:
         """Give the caller its permanent name. A known session keeps the one it has."""
-        session = self._session(session_id)
-        return views.agent_info(session.register(family=family, realm=realm, cwd=_as_text(cwd)))
+        request = self._request(session_id)
+        return replies.agent_info(request.register(family=family, realm=realm, cwd=_as_text(cwd)))
 
+    @_checked
     def annotate(
         self,
         *,
         summary: str | None = None,
-        state: SignalledState | None = None,
-        cwd: str | os.PathLike[str] | None = None,
+        state: Annotated[SignalledState, _WORD] | None = None,
+        cwd: _Path | None = None,
         alias: str | None = None,
         waiting_on: str | None = None,
-        files: Sequence[str | os.PathLike[str]] = (),
+        files: Sequence[_Path] = (),
         extensions: Mapping[str, Any] | None = None,
         clear: Sequence[str] = (),
         session_id: str | None = None,
     ) -> AgentInfo:
         """Say what the caller is doing. Whatever is not named stays as it is."""
-        fields, owners = split_clear(_as_list(clear))
+        fields, owners = split_clear(clear)
         annotation = Annotation(
             summary=summary,
             state=state,
             cwd=_as_text(cwd),
             alias=alias,
             waiting_on=waiting_on,
-            files=tuple(os.fspath(each) for each in _as_list(files)),
+            files=tuple(os.fspath(each) for each in files),
             extensions=extensions or {},
             clear=fields,
             clear_extensions=owners,
         )
-        return views.agent_info(self._session(session_id).annotate(annotation))
+        return replies.agent_info(self._request(session_id).annotate(annotation))
 
     @overload
     def discover(
@@ -134,13 +143,14 @@ class Connection:
     @overload
     def discover(self, *, brief: Literal[True], **filters: Unpack[_Filters]) -> BriefDiscovery: ...
 
+    @_checked
     def discover(
         self,
         *,
-        scope: ListScope | None = None,
-        state: State | None = None,
+        scope: Annotated[ListScope, _WORD] | None = None,
+        state: Annotated[State, _WORD] | None = None,
         query: str | None = None,
-        file: str | os.PathLike[str] | None = None,
+        file: _Path | None = None,
         harness: str | None = None,
         realm: str | None = None,
         recent_hours: float | None = None,
@@ -157,17 +167,21 @@ class Connection:
             file=_as_text(file),
             harness=harness,
             realm=realm,
-            recent_hours=recent_hours or None,
+            recent_hours=recent_hours or None,  # Models fill in 0 for "no filter".
             include_stopped=include_stopped,
             limit=limit,
         )
-        listing = self._session(session_id).discover(filters)
-        return views.brief_discovery(listing) if brief else views.discovery(listing)
+        listing = self._request(session_id).discover(filters)
+        return replies.brief_discovery(listing) if brief else replies.discovery(listing)
 
+    @_checked
     def lookup(self, identifier: str, *, session_id: str | None = None) -> AgentInfo:
         """Return one agent in full, by any of its names or its session id."""
-        return views.agent_info(self._session(session_id).lookup(identifier), with_extensions=True)
+        return replies.agent_info(
+            self._request(session_id).lookup(identifier), with_extensions=True
+        )
 
+    @_checked
     def wait(
         self,
         identifier: str,
@@ -180,18 +194,28 @@ class Connection:
 
         The time-out is 25 seconds by default.
         """
-        seconds = rules.WAIT_SECONDS if timeout_seconds is None else timeout_seconds
-        request = Wait(identifier=identifier, next_turn=next_turn, timeout_seconds=seconds)
-        return self._session(session_id).wait(request).reply
+        request = self._request(session_id)
+        client = request.sender.client
+        program = harnesses.program_named(client and client.name)
+        default = program.wait_seconds if program else rules.WAIT_SECONDS
+        awaited = Wait(
+            identifier=identifier,
+            next_turn=next_turn,
+            timeout_seconds=default if timeout_seconds is None else timeout_seconds,
+            is_cancelled=client and client.is_cancelled,
+        )
+        return replies.waited(request.wait(awaited))
 
+    @_checked
     def prime(self, *, prelude: bool = False, session_id: str | None = None) -> str:
         """Return the guide for agents, in Markdown, with the caller's name and instructions."""
-        return self._session(session_id).prime(prelude=prelude)
+        return self._request(session_id).prime(prelude=prelude)
 
+    @_checked
     def configure(
         self,
         *,
-        scope: Scope | None = None,
+        scope: Annotated[Scope, _WORD] | None = None,
         role: str | None = None,
         system_prompt: str | None = None,
         append_prompt: str | None = None,
@@ -207,27 +231,50 @@ class Connection:
             system_prompt=system_prompt,
             append_prompt=append_prompt,
             extra_config=None if extra_config is None else dict(extra_config),
-            clear=tuple(_as_list(clear)),
+            clear=tuple(clear),
         )
-        update = self._session(session_id).configure(
-            edit,
-            scope=scope,
-            role=role,
-            expected_revision=expected_revision,
-            reason=reason,
-            undo=undo,
-        )
-        return configured(update)
+        if undo and edit != Edit():
+            raise Refused("undo takes no text and nothing to clear; make that change separately")
+        profiles = self._request(session_id).profiles(scope, role)
+        if undo:
+            return configured(profiles.undo(expected_revision, reason))
+        return configured(profiles.configure(edit, expected_revision, reason))
 
-    def _session(self, session_id: str | None) -> Session:
+
+class Connection(Tools):
+    """One agent's way into the registry. One thread at a time may use it.
+
+    Each method raises `Refused` if the request was wrong, in which case nothing has changed, and
+    `Unavailable` if the registry cannot be used. `session_id` acts as another agent for one call.
+    """
+
+    @_checked
+    def __init__(self, session_id: str | None = None) -> None:
+        super().__init__(self._open_request)
+        self._session_id = None if session_id is None else rules.session_id(session_id)
+        self._registry = Registry(os.environ, warn=logging.getLogger("identity").warning)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._registry.close()
+
+    def _open_request(self, session_id: str | None) -> Request:
         self._registry.recheck_settings()
-        return Session(self._registry, own_origin(), session_id or self._session_id)
+        return Request(self._registry, own_sender(), session_id or self._session_id)
 
 
-def _as_list(items: Sequence[_Item]) -> list[_Item | str]:
-    """A string or a path that stands alone is meant as one item."""
-    return [os.fspath(items)] if isinstance(items, str | os.PathLike) else list(items)
+def connect(session_id: str | None = None) -> Connection:
+    """Open the registry as one agent. Without a `session_id`, find the caller as a command does.
+
+    Connecting registers nobody and creates no file.
+    """
+    return Connection(session_id)
 
 
-def _as_text(path: str | os.PathLike[str] | None) -> str | None:
+def _as_text(path: _Path | None) -> str | None:
     return None if path is None else os.fspath(path)

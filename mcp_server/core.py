@@ -8,7 +8,7 @@ from pkgutil import iter_modules
 
 import agent_id_client as client
 from identity.agents import names
-from identity.callers.origin import new_connection, own_origin
+from identity.callers.caller import Client, Sender
 from identity.model.errors import AgentIdError, Unavailable
 from identity.model.frozen import replace
 from identity.sources import texts
@@ -16,15 +16,17 @@ from identity.sources.settings import database_url
 from identity.store.pool import RegistryPool
 
 # What hooks and tools import on demand: these folders whole, and a few modules of the command's.
-_FOLDERS = "activity agents briefing callers harnesses hooks profiles sources store"
+_FOLDERS = (
+    "agents callers edits git harnesses hooks profiles sources store turns views "
+    "views.for_agents views.for_people"
+)
 _MODULES = "cli.commands.hook cli.commands.statusline cli.commands.whoami cli.parser"
 
 
 class Core:
-    def __init__(self) -> None:
-        self.registries = RegistryPool(os.environ)
-        self.client = new_connection()
-        self.origin = replace(own_origin(), client=self.client)
+    def __init__(self, sender: Sender, client: Client) -> None:
+        self.registries, self.client = RegistryPool(sender.env), client
+        self.sender = replace(sender, client=client)
         self._installed = _installed_file()
 
     def load_everything(self) -> None:
@@ -38,7 +40,7 @@ class Core:
         for module in _MODULES.split():
             import_module(f"identity.{module}")
         with suppress(AgentIdError, ImportError):  # The first request reports either.
-            if database_url(os.environ):
+            if database_url(self.sender.env):
                 import_module("identity.store.postgres.database")
                 import_module("identity.store.postgres.link")
 

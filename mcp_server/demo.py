@@ -2,10 +2,9 @@
 
 import asyncio
 import os
-import subprocess
 import sys
 import tempfile
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack, closing, suppress
 from pathlib import Path
 
 import anyio
@@ -15,17 +14,18 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from identity.agents.discover import Query
-from identity.briefing.roster import describe_overlaps
-from identity.callers.origin import Origin
-from identity.cli.output import is_closed_pipe
+from identity.callers.caller import Sender
+from identity.cli.output import report_failed_output
 from identity.cli.table import agent_table, console
+from identity.git.run import Git, Unanswered
 from identity.model.results import OverlapInfo
 from identity.model.text import Json
-from identity.session import Session
-from identity.sources.programs import find_program
+from identity.request import Request
 from identity.store.registry import Registry
+from identity.views.roster import describe_overlaps
 
 _BRANCHES = ("main", "fix-parser", "docs")
+_GIT_SECONDS = 60
 _FILE = "dates.py"
 
 
@@ -38,7 +38,7 @@ class _Story:
         folders = ("HOME", "USERPROFILE", "XDG_CONFIG_HOME", "XDG_CACHE_HOME")
         self._env |= dict.fromkeys((*folders, "WIN_PD_OVERRIDE_LOCAL_APPDATA"), str(scratch))
         self._env |= {"AGENT_ID_HOME": str(scratch / "registry"), "GIT_CONFIG_NOSYSTEM": "1"}
-        self._console = console()
+        self._console, self.status = console(), 0
 
     async def tell(self) -> None:
         directories = self._worktrees()
@@ -87,9 +87,6 @@ class _Story:
     def _worktrees(self) -> list[Path]:
         first = self._scratch / "shop"
         first.mkdir()
-        git = find_program("git", self._env["PATH"])
-        if not git:  # They are still neighbours, in one plain directory.
-            return [first] * len(_BRANCHES)
         others = {
             branch: self._scratch / f"shop-{branch.split('-')[-1]}" for branch in _BRANCHES[1:]
         }
@@ -99,10 +96,10 @@ class _Story:
             (*author, "commit", "--allow-empty", "-m", "Start"),
             *(("worktree", "add", "-b", branch, str(path)) for branch, path in others.items()),
         ):
-            subprocess.run(
-                [git, *command], cwd=first, env=self._env, check=True, capture_output=True
-            )
-        return [first, *others.values()]
+            with suppress(Unanswered):
+                Git(self._env, _GIT_SECONDS).run(str(first), *command)
+        # Without git they are still neighbours, in one plain directory.
+        return [first, *(path if path.exists() else first for path in others.values())]
 
     def _agent(self, directory: Path) -> Client:
         server = StdioServerParameters(
@@ -117,7 +114,7 @@ class _Story:
         """Print what `agent-id discover --scope repo` would in that agent's shell."""
         session_id = (await _call(agent, "whoami"))["identity"]["session_id"]
         with closing(Registry(self._env)) as registry:
-            listing = Session(registry, Origin(env=self._env), session_id).discover(Query())
+            listing = Request(registry, Sender(env=self._env), session_id).discover(Query())
             self._print(agent_table(list(listing)))
 
     def _say(self, name: str, rest: str) -> None:
@@ -129,9 +126,8 @@ class _Story:
     def _print(self, shown: RenderableType) -> None:
         try:
             self._console.print(shown)
-        except OSError as error:  # Rich does not know how Windows reports a closed pipe.
-            if not is_closed_pipe(error):
-                raise
+        except OSError as error:
+            self.status = report_failed_output(error)
             self._console.on_broken_pipe()
 
 
@@ -144,7 +140,9 @@ async def _call(agent: Client, tool: str, **arguments: object) -> Json:
 
 def main() -> None:
     with tempfile.TemporaryDirectory(prefix="agent-id-demo-") as directory:
+        story = _Story(Path(directory).resolve())
         try:
-            anyio.run(_Story(Path(directory).resolve()).tell)
+            anyio.run(story.tell)
         except* SystemExit:
-            pass  # As in `agent-id demo | head`. Rich exits when its pipe is closed.
+            pass  # As in `agent-id demo | head`. Rich exits when it cannot print.
+    sys.exit(story.status)

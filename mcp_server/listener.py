@@ -17,7 +17,7 @@ _RECEIPT_SECONDS = 2.0
 _MOST_THREADS = 256
 
 
-class Request(Frozen):
+class RelayedCommand(Frozen):
     installation: str
     parent_pid: int
     directory: str | None
@@ -54,7 +54,9 @@ class Listener:
     Where there can be no private socket, nothing happens and every client does its own work.
     """
 
-    def __init__(self, harness_pid: int, answer: Callable[[Request, SocketChannel], None]) -> None:
+    def __init__(
+        self, harness_pid: int, answer: Callable[[RelayedCommand, SocketChannel], None]
+    ) -> None:
         self._harness_pid, self._answer = harness_pid, answer
         self._socket: socket.socket | None = None
         self._path, self._file_id = "", (0, 0)
@@ -116,10 +118,10 @@ class Listener:
         with connection:
             try:
                 connection.settimeout(_REQUEST_SECONDS)
-                request = parse_request(client.receive(connection))
+                command = parse_command(client.receive(connection))
             except (OSError, ValueError):
                 return
-            self._answer(request, SocketChannel(connection, request.input))
+            self._answer(command, SocketChannel(connection, command.input))
 
     def _is_ours(self) -> bool:
         with suppress(OSError):
@@ -127,7 +129,7 @@ class Listener:
         return False
 
 
-def parse_request(message: bytes) -> Request:
+def parse_command(message: bytes) -> RelayedCommand:
     """Raise `ValueError` for anything but a request."""
     installation, parent_pid, directory, argument_count, variable_count, rest = message.split(
         b"\0", 5
@@ -139,7 +141,7 @@ def parse_request(message: bytes) -> Request:
     if len(fields) != arguments + variables:
         raise ValueError("the request is cut short")
     words = [os.fsdecode(field) for field in fields]
-    return Request(
+    return RelayedCommand(
         installation=os.fsdecode(installation),
         parent_pid=int(parent_pid),
         directory=os.fsdecode(directory) or None,

@@ -42,10 +42,11 @@ def serve() -> None:
     shutdown = Shutdown()
     wire = Wire(WarmStart(), on_close=shutdown.now)
     wire.start()  # It answers the opening requests while the SDK loads.
+    from identity.callers.caller import new_connection, own_sender
     from mcp_server import upkeep
     from mcp_server.core import Core
 
-    core = Core()
+    core = Core(own_sender(), new_connection())
     core.load_everything()
     upkeep.start(core, shutdown)  # From here on, hooks are answered.
     # A hook would otherwise wait for the import, 5 ms at a time, after each of its system calls.

@@ -4,7 +4,7 @@ from mcp import types
 
 from identity.model.errors import Refused
 from identity.model.text import quoted
-from identity.session import Session
+from identity.request import Request
 from identity.sources.texts import passage
 from mcp_server import resources
 
@@ -27,12 +27,12 @@ def definitions() -> list[types.Prompt]:
     ]
 
 
-def get(session: Session, name: str, given: dict[str, str]) -> types.GetPromptResult:
+def get(request: Request, name: str, given: dict[str, str]) -> types.GetPromptResult:
     match name:
         case "prime":
-            text = resources.read(session, resources.SCHEME + "prime").text
+            text = resources.read(request, resources.SCHEME + "prime").text
         case "neighbors":
-            text = _text(name, agents=resources.read(session, resources.SCHEME + "discover").text)
+            text = _text(name, agents=resources.read(request, resources.SCHEME + "discover").text)
         case "remember":
             preference = given.get("preference", "").strip() or _text("remember.unstated")
             text = _text(name, preference=preference)

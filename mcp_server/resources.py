@@ -9,20 +9,19 @@ from mcp import types
 from identity.agents.discover import Query
 from identity.agents.me import Unregistered
 from identity.agents.snapshot import Snapshot
-from identity.agents.views import agent_info, discovery, rust_record
-from identity.briefing import roster
 from identity.model import rules
 from identity.model.agent import LIST_SCOPES, STATES
 from identity.model.errors import Refused
-from identity.model.results import to_json
 from identity.model.text import Json, one_line, quoted, safe_json
-from identity.session import Session
+from identity.request import Request
 from identity.sources.texts import passage
+from identity.views.for_agents.replies import agent_info, discovery, rust_record
+from identity.views.for_agents.roster_text import markdown
 from mcp_server import panel
 
 SCHEME = "agent-id://"
 
-_Reader = Callable[[Session], Json | str]
+_Reader = Callable[[Request], Json | str]
 
 _FILTERS: dict[str, tuple[str, ...]] = {"scope": LIST_SCOPES, "state": STATES, "query": ()}
 _AGENTS = SCHEME + "agents/"
@@ -38,9 +37,9 @@ class Missing(Refused):
     """The URI names no resource."""
 
 
-def _own_record(session: Session, describe: Callable[[Snapshot], Json]) -> Json:
+def _own_record(request: Request, describe: Callable[[Snapshot], Json]) -> Json:
     try:
-        return describe(session.current())
+        return describe(request.current())
     except Unregistered as error:
         return {"registered": False, "next_step": error.next_step}
 
@@ -51,36 +50,36 @@ def _registration(snapshot: Snapshot) -> Json:
 
 
 def _annotations(snapshot: Snapshot) -> Json:
-    info = to_json(agent_info(snapshot, with_extensions=True))
+    info = agent_info(snapshot, with_extensions=True).to_dict()
     return {key: info[key] for key in _ANNOTATED if key in info}
 
 
-def _discover(session: Session, filters: Query) -> Json:
-    return to_json(discovery(session.discover(filters)))
+def _discover(request: Request, filters: Query) -> Json:
+    return discovery(request.discover(filters)).to_dict()
 
 
-def _neighbors(session: Session, filters: Query) -> str:
-    return roster.markdown(session.roster(filters))
+def _neighbors(request: Request, filters: Query) -> str:
+    return markdown(request.roster(filters))
 
 
-def _agent(session: Session, identifier: str) -> Json:
+def _agent(request: Request, identifier: str) -> Json:
     try:
-        return to_json(agent_info(session.lookup(identifier), with_extensions=True))
+        return agent_info(request.lookup(identifier), with_extensions=True).to_dict()
     except Refused as error:
         raise Missing(str(error)) from None
 
 
-_LISTS: dict[str, Callable[[Session, Query], Json | str]] = {
+_LISTS: dict[str, Callable[[Request, Query], Json | str]] = {
     "discover": _discover,
     "neighbors": _neighbors,
 }
 _READERS: dict[str, _Reader] = {
-    "whoami": lambda session: to_json(session.whoami()),
-    "register": lambda session: _own_record(session, _registration),
-    "annotate": lambda session: _own_record(session, _annotations),
-    "discover": lambda session: _discover(session, Query()),
-    "neighbors": lambda session: _neighbors(session, Query()),
-    "prime": lambda session: session.prime(),
+    "whoami": lambda request: request.whoami().to_dict(),
+    "register": lambda request: _own_record(request, _registration),
+    "annotate": lambda request: _own_record(request, _annotations),
+    "discover": lambda request: _discover(request, Query()),
+    "neighbors": lambda request: _neighbors(request, Query()),
+    "prime": lambda request: request.prime(),
 }
 _TEMPLATES = {"agent": _AGENTS + "{identifier}"} | {
     name: f"{SCHEME}{name}{{?{','.join(_FILTERS)}}}" for name in _LISTS
@@ -124,11 +123,11 @@ def reader(uri: str) -> _Reader:
     if not has_filters:
         return _READERS[name]
     query = _parse_filters(filters)
-    return lambda session: _LISTS[name](session, query)
+    return lambda request: _LISTS[name](request, query)
 
 
-def read(session: Session, uri: str) -> types.TextResourceContents:
-    content = reader(uri)(session)
+def read(request: Request, uri: str) -> types.TextResourceContents:
+    content = reader(uri)(request)
     return types.TextResourceContents(
         uri=uri,
         text=content if isinstance(content, str) else safe_json(content),
@@ -137,17 +136,17 @@ def read(session: Session, uri: str) -> types.TextResourceContents:
     )
 
 
-def complete(session: Session, template: str, argument: str, typed: str) -> types.Completion:
+def complete(request: Request, template: str, argument: str, typed: str) -> types.Completion:
     """Return values for an argument of a template, given what has been typed of it."""
     if template == _TEMPLATES["agent"]:
-        return _complete_identifier(session, typed)
+        return _complete_identifier(request, typed)
     choices = _FILTERS.get(argument, ()) if template in _TEMPLATES.values() else ()
     return types.Completion(values=[each for each in choices if each.startswith(typed.lower())])
 
 
-def _complete_identifier(session: Session, typed: str) -> types.Completion:
+def _complete_identifier(request: Request, typed: str) -> types.Completion:
     """Return the slugs and aliases of running agents that contain what was typed."""
-    listing = session.discover(Query(scope="all", text=one_line(typed)[:200], limit=_COMPLETIONS))
+    listing = request.discover(Query(scope="all", text=one_line(typed)[:200], limit=_COMPLETIONS))
     agents = [snapshot.agent for snapshot in listing]
     wanted = "-".join(typed.casefold().replace(" of ", " ").split())
     handles = (handle for agent in agents for handle in (agent.alias, agent.name.slug) if handle)

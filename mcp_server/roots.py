@@ -19,7 +19,7 @@ from pydantic import BaseModel, ValidationError
 from identity.agents.location import existing_directory
 
 _KEY = "roots"
-_PATIENCE_SECONDS = 2.0
+_TIMEOUT_SECONDS = 2.0
 _REST_SECONDS = 300.0
 
 
@@ -33,7 +33,7 @@ class _Answer(BaseModel):
 
 class _Question:
     def __init__(self) -> None:
-        self.deadline = anyio.current_time() + _PATIENCE_SECONDS
+        self.deadline = anyio.current_time() + _TIMEOUT_SECONDS
         self.settled = anyio.Event()
 
 

@@ -1,7 +1,7 @@
 """The SDK's server, with a handler for each MCP method, running on the wire."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
@@ -15,7 +15,7 @@ from identity.model.tools import SERVER
 from identity.sources.texts import document
 from mcp_server import panel, prompts, resources, tools
 from mcp_server.core import Core
-from mcp_server.request import Context, Requests, is_modern, shows_panel
+from mcp_server.requests import Context, Requests, is_modern, shows_panel
 from mcp_server.roots import Roots
 from mcp_server.subscriptions import Subscriptions
 from mcp_server.transport.streams import streams
@@ -41,7 +41,7 @@ def build(requests: Requests, subscriptions: Subscriptions) -> Server[Any]:
     async def answer(context: Context, work: Callable[..., _Result], *args: object) -> _Result:
         with _as_protocol_errors(context):
             return await requests.run(
-                requests.client(context), lambda session: work(session, *args)
+                requests.client(context), lambda request: work(request, *args)
             )
 
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
@@ -129,17 +129,23 @@ def build(requests: Requests, subscriptions: Subscriptions) -> Server[Any]:
     return server
 
 
+@asynccontextmanager
+async def serving(core: Core) -> AsyncIterator[Server[Any]]:
+    """Yield the server for one connection, with its background tasks running."""
+    # An upgrade may take files away: ours, and those that anyio imports for its first thread.
+    await anyio.to_thread.run_sync(panel.page)
+    async with anyio.create_task_group() as background:
+        requests = Requests(core, Roots(background))
+        subscriptions = Subscriptions(requests)
+        background.start_soon(subscriptions.run)
+        yield build(requests, subscriptions)
+        background.cancel_scope.cancel()
+
+
 def run(core: Core, wire: Wire) -> None:
     async def serve() -> None:
-        # An upgrade may take files away: ours, and those that anyio imports for its first thread.
-        await anyio.to_thread.run_sync(panel.page)
-        async with anyio.create_task_group() as background:
-            requests = Requests(core, Roots(background))
-            subscriptions = Subscriptions(requests)
-            server = build(requests, subscriptions)
-            background.start_soon(subscriptions.run)
+        async with serving(core) as server:
             await server.run(*streams(wire), server.create_initialization_options())
-            background.cancel_scope.cancel()
 
     anyio.run(serve)
 

@@ -10,11 +10,11 @@ from mcp import types
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
 
 from identity.agents.presence import RECHECK_SECONDS
-from identity.callers.origin import Client
+from identity.callers.caller import Client
 from identity.model.errors import AgentIdError, Refused
-from identity.session import Session
+from identity.request import Request
 from mcp_server import resources
-from mcp_server.request import Context, Requests
+from mcp_server.requests import Context, Requests
 
 _BURST_SECONDS = 0.05
 
@@ -105,8 +105,8 @@ def _readable(wanted: types.SubscriptionFilter) -> list[str]:
     return uris
 
 
-def _read_text(session: Session, uri: str) -> str:
+def _read_text(request: Request, uri: str) -> str:
     try:
-        return resources.read(session, uri).text
+        return resources.read(request, uri).text
     except Exception as error:  # The subscriber's own read will show it; this task must go on.
         return type(error).__name__

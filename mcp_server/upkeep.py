@@ -5,25 +5,28 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from identity.agents import presence
 from identity.model.clock import SECOND
 from identity.model.errors import AgentIdError
-from identity.session import Session
+from identity.request import Request
 from identity.sources.processes import ProcessTable, default_probe
+from identity.store.database import COMMITTING
+from identity.turns.state import LEASE_RENEWAL
 from mcp_server.core import Core
 from mcp_server.listener import Listener
 from mcp_server.relay import Relay
 from mcp_server.transport.shutdown import Shutdown
 
 _CHECK_SECONDS = 2
-_LEASE_PATIENCE = 8.0
+_LOCK_TIMEOUT = 8.0
+_LONGEST_COMMIT = 5
 _GRACE = 0.3  # A harness may kill a server half a second after it first signals it.
 
 
 def start(core: Core, shutdown: Shutdown) -> None:
-    shutdown.add_step(lambda: core.registries.prepare_to_exit(_GRACE))
-    _repeat(presence.LEASE_RENEWAL / SECOND, lambda: _renew_leases(core))
-    harness = core.origin.harness_process
+    shutdown.add_step(lambda: COMMITTING.acquire(timeout=_LONGEST_COMMIT))
+    shutdown.add_step(lambda: core.registries.close(_GRACE))
+    _repeat(LEASE_RENEWAL / SECOND, lambda: _renew_leases(core))
+    harness = core.sender.harness_process
     listener = Listener(harness.pid, Relay(core).answer) if harness else None
     if listener:
         shutdown.add_step(listener.close)
@@ -44,8 +47,8 @@ def start(core: Core, shutdown: Shutdown) -> None:
 def _renew_leases(core: Core) -> None:
     core.registries.close_spares()
     # After a failure, the next renewal tries again well within the lease.
-    with suppress(AgentIdError), core.registries.lend(_LEASE_PATIENCE) as registry:
-        Session(registry, core.origin).renew_leases()
+    with suppress(AgentIdError), core.registries.lend(_LOCK_TIMEOUT) as registry:
+        Request(registry, core.sender).renew_leases()
 
 
 def _repeat(seconds: float, work: Callable[[], None]) -> None:

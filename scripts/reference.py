@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from identity.cli import parser
+from identity.model.tools import NEEDS_APPROVAL
 from mcp_server import prompts, resources, tools
 from scripts.samples import sample_calls, sample_record
 
@@ -92,7 +93,13 @@ def tool_page() -> Iterator[str]:
     samples = sample_calls()
     for tool in (*tools.TOOLS.values(), tools.PANEL_TOOL):
         definition = tool.definition()
-        effect = "reads" if tool.read_only else "asks the user" if tool.destructive else "writes"
+        effect = (
+            "reads"
+            if tool.read_only
+            else "asks the user"
+            if tool.name in NEEDS_APPROVAL
+            else "writes"
+        )
         yield f"## Tool `{definition.name}` ({effect})\n\n{definition.description}"
         if tool is tools.PANEL_TOOL:
             yield "Only for clients that can show [the panel](editors.md#the-panel)."

@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager
 from unittest import mock
 
 from identity.agents.annotate import Annotation
-from identity.agents.views import rust_record
 from identity.model.clock import parse_moment
 from identity.store.store import Store
+from identity.views.for_agents.replies import rust_record
 from mcp_server import tools
 from tests.support import seeding
 from tests.support.conversation import Conversation

@@ -9,11 +9,21 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.conversation import Conversation
 from tests.support.home import SERVER, Home, install_without_warming
+from tests.support.in_process import GENEROUS_LIMITS
 from tests.support.machine import Machine
 from tests.support.portable import WINDOWS, needs_posix
 from tests.support.stand_in import StandIn
 from tests.support.tmux import running_tmux
 
+_WITH_REAL_PROCESSES = {
+    "processes",
+    "harness",
+    "editor",
+    "postgres",
+    "shells",
+    "install",
+    "powershell",
+}
 _UNTIMED = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", derandomize=True, max_examples=100, **_UNTIMED)
 settings.register_profile("fuzz", derandomize=False, max_examples=3000, **_UNTIMED)
@@ -45,8 +55,9 @@ def anyio_backend():
 
 
 @pytest.fixture
-def home(tmp_path):
-    return Home(tmp_path)
+def home(tmp_path, request):
+    marks = {mark.name for mark in request.node.iter_markers()}
+    return Home(tmp_path, starts_processes=bool(marks & _WITH_REAL_PROCESSES))
 
 
 @pytest.fixture(scope="session")
@@ -92,10 +103,8 @@ def machine(home):
 @pytest.fixture
 def talk(machine, monkeypatch):
     """Starts conversations on the made-up machine."""
-    # A slow machine, such as Wine, must not pass for a git or a database that hangs.
-    monkeypatch.setattr("identity.sources.history._TIME_LIMIT", 60)
-    monkeypatch.setattr("identity.hooks.deadline._LIMIT", 60)
-    monkeypatch.setattr("identity.hooks.deadline._LIMIT_WITH_PROGRESS", 60)
+    for name, seconds in GENEROUS_LIMITS.items():
+        monkeypatch.setattr(name, seconds)
     return partial(Conversation, machine)
 
 

@@ -9,12 +9,13 @@ from identity.model.errors import Refused
 from identity.model.rules import SHORTEST_ID_PREFIX
 from identity.model.text import one_line, quoted
 from identity.store.selection import Selection
+from identity.store.store import Store
 
 _CANDIDATES_NAMED = 5
 
 
-def require_agent(presence: Presence, identifier: str) -> Agent:
-    if agent := find_agent(presence, identifier):
+def require_agent(store: Store, presence: Presence, identifier: str) -> Agent:
+    if agent := find_agent(store, presence, identifier):
         return agent
     raise Refused(
         f"no identity found for {quoted(identifier.strip())}; give a name, alias or session ID, "
@@ -22,14 +23,14 @@ def require_agent(presence: Presence, identifier: str) -> Agent:
     )
 
 
-def find_agent(presence: Presence, identifier: str) -> Agent | None:
+def find_agent(store: Store, presence: Presence, identifier: str) -> Agent | None:
     """Return an exact match, else the one running agent that fits, else the one stopped agent."""
-    if agent := find_exactly(presence.registry.store, identifier):
+    if agent := find_exactly(store, identifier):
         return agent
     short = one_line(identifier)
-    unended = _matching(presence, short, ended=False)
+    unended = _matching(store, short, ended=False)
     matches = [agent for agent in unended if presence.is_listed(agent)]
-    matches = matches or unended + _matching(presence, short, ended=True)
+    matches = matches or unended + _matching(store, short, ended=True)
     # A subagent's session id may begin with its parent's.
     ids = {agent.session_id for agent in matches if agent.session_id.startswith(short)}
     matches = [agent for agent in matches if agent.launch.parent not in ids]
@@ -42,7 +43,7 @@ def find_agent(presence: Presence, identifier: str) -> Agent | None:
     return next(iter(matches), None)
 
 
-def _matching(presence: Presence, short: str, *, ended: bool) -> list[Agent]:
+def _matching(store: Store, short: str, *, ended: bool) -> list[Agent]:
     slug_start = "-".join(short.lower().replace("'", "-").split())
     id_start = short if len(short) >= SHORTEST_ID_PREFIX else " "  # No id holds a space.
 
@@ -51,8 +52,8 @@ def _matching(presence: Presence, short: str, *, ended: bool) -> list[Agent]:
         names = first, f"{first} {family}", f"{first}-{family}"
         return short.lower() in names or agent.session_id.startswith(id_start)
 
-    table = presence.registry.store.agents
-    scan = table.scan(Selection(ended=ended, starts_with=(f"{slug_start}-", id_start)), whole=True)
+    selection = Selection(ended=ended, starts_with=(f"{slug_start}-", id_start))
+    scan = store.agents.newest_first(selection, with_extensions=True)
     # Of the stopped there may be thousands, and a few are enough to refuse with.
     return list(islice(filter(fits, scan), 100 if ended else None))
 

@@ -3,27 +3,29 @@
 import os
 
 from identity.callers.caller import Caller
+from identity.git import project
+from identity.git.project import Place
+from identity.git.refs import branch_name
 from identity.model import rules
 from identity.model.agent import Agent, Location
 from identity.model.errors import Refused
 from identity.model.frozen import replace
-from identity.sources import git
-from identity.sources.files import native_path
+from identity.sources.files import native_path, resolved_path
 from identity.sources.processes import hostname
 from identity.sources.variables import Environment, home
 from identity.store.registry import Registry
 
 
-def locate(registry: Registry, directory: str | None, known: Location | None) -> git.Place:
+def locate(registry: Registry, directory: str | None, known: Location | None) -> Place:
     """Return a directory's place, given what is known of the agent that is in it."""
     if known is None or known.site != registry.store.site:
-        return git.locate(directory, directory, registry.home, registry.env)
-    removed = git.removed_checkout(directory, known)
+        return project.locate(directory, directory, registry.home, registry.env)
+    removed = project.removed_checkout(directory, known)
     launch_dir = known.launch_dir or directory
-    return removed or git.locate(directory, launch_dir, registry.home, registry.env)
+    return removed or project.locate(directory, launch_dir, registry.home, registry.env)
 
 
-def place_of(registry: Registry, agent: Agent | None, fallback: str | None) -> git.Place:
+def place_of(registry: Registry, agent: Agent | None, fallback: str | None) -> Place:
     """Return where the agent's record says it is, else the place of the fallback directory."""
     is_here = agent and agent.location.site == registry.store.site
     directory = agent.location.directory if agent and is_here else None
@@ -31,6 +33,7 @@ def place_of(registry: Registry, agent: Agent | None, fallback: str | None) -> g
 
 
 def move(registry: Registry, location: Location, directory: str | None) -> Location:
+    """Return the location of an agent that now works in this directory."""
     location = replace(location, site=registry.store.site, machine=hostname())
     place = locate(registry, directory, location)
     return replace(
@@ -39,7 +42,7 @@ def move(registry: Registry, location: Location, directory: str | None) -> Locat
         project=place.project,
         checkout=place.checkout,
         git_dir=place.git_dir,
-        branch=place.git_dir and git.branch(place.git_dir),
+        branch=place.git_dir and branch_name(place.git_dir),
     )
 
 
@@ -51,13 +54,13 @@ def move_as_told(registry: Registry, agent: Agent, caller: Caller, cwd: str) -> 
     """
     location = agent.location
     if is_unplaced(agent, caller, location.launch_dir, registry.home):
-        location = replace(location, launch_dir=git.resolve(cwd))
+        location = replace(location, launch_dir=resolved_path(cwd))
     return move(registry, location, cwd)
 
 
 def newly_opened(agent: Agent, caller: Caller) -> str | None:
     """Return the folder that the caller's editor has open, if the agent has yet to follow it."""
-    workspace = caller.origin.client and caller.origin.client.workspace
+    workspace = caller.sender.client and caller.sender.client.workspace
     if not workspace or workspace == agent.location.workspace or agent.has_hooks:
         return None
     return workspace if caller.may_register or agent.launch.is_chat else None
@@ -65,14 +68,14 @@ def newly_opened(agent: Agent, caller: Caller) -> str | None:
 
 def is_unplaced(agent: Agent | None, caller: Caller, directory: str | None, home: str) -> bool:
     """Return whether this directory is only where a client happened to start the server."""
-    if caller.origin.client is None or (agent and agent.has_hooks):
+    if caller.sender.client is None or (agent and agent.has_hooks):
         return False
     return is_nowhere(directory, home)
 
 
 def is_nowhere(directory: str | None, home: str) -> bool:
     """Return whether a resolved directory is missing, the home folder or a file system's root."""
-    return not directory or directory in (os.path.dirname(directory), git.resolve(home))
+    return not directory or directory in (os.path.dirname(directory), resolved_path(home))
 
 
 def existing_directory(path: str | None) -> str | None:
@@ -81,16 +84,7 @@ def existing_directory(path: str | None) -> str | None:
         path = os.path.expanduser(native_path(rules.directory(path or "")))
     except Refused:
         return None
-    return git.resolve(path) if os.path.isabs(path) and os.path.isdir(path) else None
-
-
-def is_local(registry: Registry, agent: Agent) -> bool:
-    """Return whether the agent's paths mean here what they mean to it."""
-    location = agent.location
-    if location.site == registry.store.site and location.machine == hostname():
-        return True
-    # The host may have been renamed since.
-    return any(each.pid_space == registry.processes.pid_space for each in agent.life.processes)
+    return resolved_path(path) if os.path.isabs(path) and os.path.isdir(path) else None
 
 
 def absolute_directory(cwd: str, base: str | None, env: Environment) -> str:

@@ -5,12 +5,14 @@ from functools import cached_property
 
 from identity.agents.location import is_unplaced, locate, newly_opened, place_of
 from identity.callers.caller import Caller, without_session_variables
-from identity.callers.label import Label, read_label, read_role_and_seat
+from identity.callers.launch import Label, read_label, read_role_and_seat
+from identity.git.project import Place
 from identity.model.agent import Agent
 from identity.model.errors import Refused
 from identity.model.frozen import replace
 from identity.model.revisions import Audience
-from identity.sources import compose, git
+from identity.sources import compose
+from identity.sources.files import resolved_path
 from identity.sources.texts import passage
 from identity.sources.variables import Environment
 from identity.store.registry import Registry
@@ -23,19 +25,19 @@ class Unregistered(Refused):
 
 
 class Me:
-    """Each part is read when it is first needed."""
+    """The caller. Each part is read when it is first needed."""
 
     def __init__(
         self, registry: Registry, caller: Caller, *, is_about_directory: bool = False
     ) -> None:
-        self.registry, self.caller = registry, caller
+        self._registry, self.caller = registry, caller
         self._is_about_directory = is_about_directory
 
     @cached_property
     def agent(self) -> Agent | None:
-        """By session id alone: as an alias, the same word may be somebody else's."""
+        """Its record, found by session id alone: the same word may be somebody else's alias."""
         session_id = self.caller.session_id
-        return self.registry.store.agents.get(session_id) if session_id else None
+        return self._registry.store.agents.get(session_id) if session_id else None
 
     def require_agent(self) -> Agent:
         if self.agent:
@@ -51,7 +53,7 @@ class Me:
 
     @property
     def next_step(self) -> str:
-        """Advice for a model with no record. Under a daemon it may have one, and not be known."""
+        """Advice for a model whose record cannot be found."""
         if self.caller.in_daemon and not self.caller.session_id:
             return passage("replies", "ask-the-tool")
         return passage("replies", "register-with-cwd" if self._is_unplaced else "register")
@@ -64,20 +66,20 @@ class Me:
         return passage("replies", "give-cwd") if self._is_unplaced else None
 
     @cached_property
-    def place(self) -> git.Place:
+    def place(self) -> Place:
         """The project that the request concerns."""
-        directory = self.caller.origin.directory
+        directory = self.caller.sender.directory
         if self._is_about_directory and directory:
-            return locate(self.registry, directory, self.agent and self.agent.location)
+            return locate(self._registry, directory, self.agent and self.agent.location)
         if workspace := self.agent and newly_opened(self.agent, self.caller):
-            return locate(self.registry, workspace, None)
-        return place_of(self.registry, self.agent, directory)
+            return locate(self._registry, workspace, None)
+        return place_of(self._registry, self.agent, directory)
 
     @property
     def directory(self) -> str | None:
-        """Where it is now. A shell knows that, while a server stays where it was started."""
-        origin = self.caller.origin
-        return git.resolve(origin.directory) if origin.client is None else self.place.directory
+        """Its current directory: a command's own, or for a tool call the agent's recorded one."""
+        sender = self.caller.sender
+        return resolved_path(sender.directory) if sender.client is None else self.place.directory
 
     @cached_property
     def role(self) -> str | None:
@@ -91,14 +93,14 @@ class Me:
 
     def label(self, *, seat_only: bool = False, target: str | None = None) -> Label:
         if target:
-            inspected = git.resolve(os.path.join(self.directory or "", target))
+            inspected = resolved_path(os.path.join(self.directory or "", target))
             return replace(read_label({}, inspected, None), short_id=compose.short_id(self._env))
         name = None if seat_only or self.agent is None else str(self.agent.name)
         return read_label(self._env, self.directory, name)
 
     @property
     def _is_unplaced(self) -> bool:
-        return is_unplaced(self.agent, self.caller, self.place.directory, self.registry.home)
+        return is_unplaced(self.agent, self.caller, self.place.directory, self._registry.home)
 
     @property
     def _env(self) -> Environment:

@@ -1,102 +1,88 @@
-"""What is true of an agent now. It is worked out at each read, and never stored as truth."""
+"""What is true of agents now: their processes, status files, branches and Herdr's panes.
+
+This only reads. `saving.record_deaths` is the step that stores the deaths which it has found.
+"""
 
 from collections.abc import Iterable
-from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import compress
 
 from identity import harnesses
-from identity.agents.location import is_local
-from identity.agents.state import LASTING, reason_for_stopping
-from identity.harnesses.protocol import Status
-from identity.model.agent import Agent, Life, Process, Signal, State, StateReason, Summary
-from identity.model.clock import HOUR, SECOND
-from identity.model.errors import Damaged, Refused
-from identity.model.frozen import replace
+from identity.git.refs import branch_name
+from identity.model.agent import Agent, Process, Signal, Summary
+from identity.model.errors import Refused
+from identity.model.events import PublishedState
 from identity.model.rules import fit_summary
 from identity.model.text import Json
-from identity.sources import git, herdr
+from identity.sources import herdr
+from identity.sources.processes import hostname
 from identity.store.registry import Registry
+from identity.turns.state import LISTED_FOR, current_state, is_quiet_chat, stop_signal
 
-LEASE_RENEWAL = 30 * SECOND
-LEASE = 120 * SECOND
-LISTED_FOR = HOUR
 RECHECK_SECONDS = 1.0  # for those who follow the list: a death or a new branch writes nothing
-
-_REMEMBERED = 600
-_STATUS_LAG = 2 * SECOND  # A status file may change this long after the hook for the same moment.
+_MOST_DEAD = 1000  # On PostgreSQL, recording each takes a place in the lock table.
 
 
 class Presence:
-    """One look at the world, in which each agent, each checkout and Herdr is asked once."""
+    """The machine at one moment. Each agent, each checkout and Herdr is asked about once."""
 
     def __init__(self, registry: Registry, *, ask_herdr: bool = False) -> None:
-        self.registry = registry
-        self.unfiled_deaths: list[str] = []
-        """Session ids of the silently dead whom this look has met. `deaths.py` keeps the list."""
+        self.found_dead: set[str] = set()
+        """The session ids of agents whose processes have died, unknown to their records."""
+        self._registry = registry
         self._ask_herdr = ask_herdr and herdr.inside(registry.env)
-        self._states: dict[str, tuple[Agent, Signal]] = {}
-        self._statuses: dict[str, Status] = {}
-        self._branches: dict[tuple[str, str, str | None], str | None] = {}
+        self._observed = lru_cache(maxsize=600)(self._observe)
+        self._branch_in = cache(branch_name)
 
     @cached_property
     def now(self) -> int:
-        return self.registry.store.now()
+        return self._registry.store.now()
 
-    def get_if_readable(self, session_id: str) -> Agent | None:
-        """Return None for an agent that has been pruned, or whose record is damaged."""
-        with suppress(Damaged):
-            return self.registry.store.agents.get(session_id)
-        return None
+    @property
+    def pid_space(self) -> str:
+        """The `Process.pid_space` of the processes that can be probed from here."""
+        return self._registry.processes.pid_space
+
+    def state(self, agent: Agent) -> Signal:
+        return self._observed(agent)[0]
 
     def is_alive(self, process: Process) -> bool | None:
-        """Return None for a process that cannot be seen from here."""
-        return self.registry.processes.alive(process)
+        """Return whether a process runs, or None if it cannot be seen from here."""
+        return self._registry.processes.alive(process)
 
     def stop_signal(self, agent: Agent) -> Signal | None:
         """Return how the agent stopped, or None if it has not."""
-        return _stop_signal(agent, list(map(self.is_alive, agent.life.processes)))
+        return stop_signal(agent, list(map(self.is_alive, agent.life.processes)))
 
     def is_silent_for(self, agent: Agent, span: int) -> bool:
         """Return whether only a lease speaks for it, and has not been renewed for so long."""
         life = agent.life
-        if not life.processes or self.now - life.seen_at <= span:
-            return False
-        return not any(map(self.is_alive, life.processes))
+        is_overdue = bool(life.processes) and self.now - life.seen_at > span
+        return is_overdue and not any(map(self.is_alive, life.processes))
 
     def is_gone(self, agent: Agent) -> bool:
         return bool(self.stop_signal(agent)) or self.is_silent_for(agent, LISTED_FOR)
 
-    def is_quiet(self, agent: Agent) -> bool:
-        """Return whether it is a chat that has made no call for so long that it may be closed."""
-        is_unwatched = agent.launch.is_chat and not agent.has_hooks
-        return is_unwatched and self.now - agent.updated_at > LISTED_FOR
-
     def is_listed(self, agent: Agent) -> bool:
+        """Return whether it counts as running."""
         state = self.state(agent)
         if state.source in ("lease", "herdr"):
-            return not (self.is_silent_for(agent, LISTED_FOR) or self.is_quiet(agent))
+            return not (self.is_silent_for(agent, LISTED_FOR) or is_quiet_chat(agent, self.now))
         return state.value != "stopped"
 
-    def state(self, agent: Agent) -> Signal:
-        known = self._states.get(agent.session_id)
-        if known and known[0] is agent:
-            return known[1]
-        if len(self._states) >= _REMEMBERED:  # A long scan must not fill the memory.
-            self.forget_agents()
-        state = self._work_out_state(agent)
-        self._states[agent.session_id] = agent, state
-        return state
-
-    def forget_agents(self) -> None:
-        self._states.clear()
-        self._statuses.clear()
+    def is_local(self, agent: Agent) -> bool:
+        """Return whether the agent's paths mean here what they mean to it."""
+        location = agent.location
+        if location.site == self._registry.store.site and location.machine == hostname():
+            return True
+        # The host may have been renamed since.
+        return any(each.pid_space == self.pid_space for each in agent.life.processes)
 
     def summary(self, agent: Agent) -> Summary | None:
         """Return its summary, else its harness's title, which can change with no hook."""
         if agent.summary or not agent.launch.shows_titles:
             return agent.summary or agent.title
-        status = self._status(agent)
+        status = self._observed(agent)[1]
         text = fit_summary(status.title) if status and status.title else None
         if text is None or (agent.title and agent.title.text == text):
             return agent.title
@@ -107,18 +93,14 @@ class Presence:
         program = harnesses.program_named(agent.launch.harness)
         if program and program.is_addressed_by_id:
             return None if self.state(agent).value == "stopped" else agent.session_id
-        status = self._status(agent)
+        status = self._observed(agent)[1]
         return status and status.address
 
     def branch(self, agent: Agent) -> str | None:
-        location = agent.location
-        if not location.git_dir:
-            return location.branch
-        if (key := (location.git_dir, location.site, location.machine)) not in self._branches:
-            if not is_local(self.registry, agent):
-                return location.branch
-            self._branches[key] = git.branch(location.git_dir)
-        return self._branches[key]
+        git_dir = agent.location.git_dir
+        return (
+            self._branch_in(git_dir) if git_dir and self.is_local(agent) else agent.location.branch
+        )
 
     @cached_property
     def herdr_panes(self) -> dict[str, list[Json]] | None:
@@ -126,15 +108,15 @@ class Presence:
         if not self._ask_herdr:
             return None
         try:
-            panes = herdr.panes(self.registry.env)
+            panes = herdr.panes(self._registry.env)
         except Refused as error:
-            self.registry.warn(f"{error}; going on without Herdr")
+            self._registry.warn(f"{error}; going on without Herdr")
             return None
         by_session: dict[str, list[Json]] = {}
         for pane in panes:
             claimants = [pane.value] if pane.kind == "id" else []
             if pane.kind == "path":
-                claimants = self.registry.store.agents.with_session_file(pane.value)
+                claimants = self._registry.store.agents.with_session_file(pane.value)
             if len(claimants) == 1:
                 by_session.setdefault(claimants[0], []).append(pane.location)
         return by_session
@@ -142,75 +124,20 @@ class Presence:
     def panes(self, agent: Agent) -> list[Json]:
         return self.herdr_panes.get(agent.session_id, []) if self.herdr_panes else []
 
-    def _work_out_state(self, agent: Agent) -> Signal:
-        life = agent.life
-        alive = list(map(self.registry.processes.alive, life.processes))
-        if stopped := _stop_signal(agent, alive):
-            return stopped
-        if alive and True not in alive and self.now - life.seen_at > LEASE:
-            unknown = Signal(value="unknown", at=life.seen_at + LEASE, source="lease")
-            return self._herdr_state(agent) or unknown
-        if self.is_quiet(agent):
-            return Signal(value="unknown", at=agent.updated_at + LISTED_FOR, source="lease")
-        status = _read_status(agent, compress(life.processes, alive))
-        if status:
-            if status.is_vacant:  # That can change again with no event.
-                reason: StateReason = "replaced" if life.successor else "ended"
-                return Signal(value="stopped", at=agent.updated_at, source="harness", reason=reason)
-            self._statuses[agent.session_id] = status
-        if life.own_signal and life.own_signal.value in LASTING:
-            return life.own_signal
-        if seen := self._herdr_state(agent) or (status and _published_state(agent, status)):
-            return self._with_reason(seen, life)
-        return (
-            life.own_signal
-            or life.hook_signal
-            or Signal(value="unknown", at=agent.updated_at, source=None)
-        )
-
-    def _with_reason(self, seen: Signal, life: Life) -> Signal:
-        """Explain a state that the harness or Herdr reports, from what the hooks have said."""
-        hook = life.hook_signal
-        if hook is None or seen.value == "working":
-            return seen
-        if hook.value == seen.value:
-            # A hook knows best which dialog is open, and the harness whether tasks still run.
-            reasons = (
-                (hook.reason, seen.reason)
-                if seen.value == "blocked"
-                else (seen.reason, hook.reason)
-            )
-            return replace(seen, reason=reasons[0] or reasons[1])
-        if seen.value != "idle":
-            return seen
-        if hook.reason == "error":  # To the harness, a failed turn is merely over.
-            return hook
-        if seen.reason:
-            return seen
-        # The user may have ended the turn with no hook, or the harness has yet to show it.
-        is_over = seen.at > hook.at or self.now - hook.at > _STATUS_LAG
-        return replace(seen, reason="finished" if is_over else None)
-
-    def _status(self, agent: Agent) -> Status | None:
-        self.state(agent)
-        return self._statuses.get(agent.session_id)
-
-    def _herdr_state(self, agent: Agent) -> Signal | None:
-        for pane in self.panes(agent):
-            if value := herdr.STATES.get(pane["agent_status"]):
-                return Signal(value=value, at=_estimate_since(agent, value), source="herdr")
-        return None
+    def _observe(self, agent: Agent) -> tuple[Signal, PublishedState | None]:
+        """Return the agent's state, and what its harness publishes while it runs."""
+        alive = list(map(self.is_alive, agent.life.processes))
+        if stopped := stop_signal(agent, alive):
+            if not agent.life.ended and len(self.found_dead) < _MOST_DEAD:
+                self.found_dead.add(agent.session_id)
+            return stopped, None
+        published = _read_published(agent, compress(agent.life.processes, alive))
+        in_panes = (herdr.STATES.get(pane["agent_status"]) for pane in self.panes(agent))
+        state = current_state(agent, self.now, alive, published, next(filter(None, in_panes), None))
+        return state, None if published and published.is_vacant else published
 
 
-def _stop_signal(agent: Agent, alive: list[bool | None]) -> Signal | None:
-    if alive and True not in alive and None not in alive:
-        # Nobody saw when it died, so the last write stands in.
-        reason = reason_for_stopping(agent.life)
-        return Signal(value="stopped", at=agent.updated_at, source="process", reason=reason)
-    return agent.life.ended
-
-
-def _read_status(agent: Agent, live: Iterable[Process]) -> Status | None:
+def _read_published(agent: Agent, live: Iterable[Process]) -> PublishedState | None:
     """Return what the harness publishes for the agent, going by its newest process.
 
     It is vacant only if all of its processes are.
@@ -228,16 +155,3 @@ def _read_status(agent: Agent, live: Iterable[Process]) -> Status | None:
         elif status.state or newest is None:
             newest = status
     return newest or (None if is_occupied else vacant)
-
-
-def _published_state(agent: Agent, status: Status) -> Signal | None:
-    if status.state is None:
-        return None
-    at = status.since or _estimate_since(agent, status.state)
-    return Signal(value=status.state, at=at, source="harness", reason=status.reason)
-
-
-def _estimate_since(agent: Agent, value: State) -> int:
-    """For a state that came without a time, use a signal that agrees, else the last write."""
-    signal = agent.life.own_signal or agent.life.hook_signal
-    return signal.at if signal and signal.value == value else agent.updated_at

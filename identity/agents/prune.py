@@ -30,38 +30,35 @@ class PrunedDamaged(Frozen):
 Verdict = Pruned | Kept | PrunedDamaged
 
 
-def prune(presence: Presence, cutoff: int, dry_run: bool, progress: Progress) -> Iterator[Verdict]:
+def prune(
+    store: Store, presence: Presence, cutoff: int, dry_run: bool, progress: Progress
+) -> Iterator[Verdict]:
     """Yield what became of each agent last updated before the cutoff, oldest first."""
-    store, damaged = presence.registry.store, list[DamagedAgent]()
+    damaged: list[DamagedAgent] = []
     selections = [Selection(ended=ended, updated_before=cutoff) for ended in (False, True)]
     with not_suspended():
         done, total = 0, sum(map(store.agents.count, selections))
-    scans = [
-        store.agents.scan(each, whole=True, oldest_first=True, on_damage=damaged.append)
-        for each in selections
-    ]
+    scans = [store.agents.oldest_first(each, damaged.append) for each in selections]
     for batch in in_batches(heapq.merge(*scans, key=lambda agent: agent.updated_at)):
         with not_suspended():
-            verdicts = [_judge(presence, agent) for agent in batch]
+            verdicts = [_decide(store, presence, agent) for agent in batch]
         if not dry_run:
-            verdicts = _delete(presence, verdicts)
+            verdicts = _delete(store, verdicts)
         yield from verdicts
         progress(done := done + len(batch), total)
     for batch_of_ids in in_batches(error.session_id for error in damaged):
         removed = batch_of_ids if dry_run else _delete_damaged(store, batch_of_ids)
         yield from (PrunedDamaged(session_id=each) for each in removed)
-    for batch_of_ids in in_batches(iter(() if dry_run else store.agents.orphans())):
-        _delete_orphans(store, batch_of_ids)
     while not dry_run:
         with taking_turns():
             if not store.database.release_space():
                 return
 
 
-def _judge(presence: Presence, agent: Agent) -> Pruned | Kept:
+def _decide(store: Store, presence: Presence, agent: Agent) -> Pruned | Kept:
     if agent.life.real_processes and not presence.is_gone(agent):
         return Kept(agent=agent)
-    return Pruned(snapshot=take_snapshot(presence, agent))
+    return Pruned(snapshot=take_snapshot(store, presence, agent))
 
 
 def _delete_damaged(store: Store, session_ids: list[str]) -> list[str]:
@@ -77,14 +74,8 @@ def _delete_damaged(store: Store, session_ids: list[str]) -> list[str]:
     return still_damaged
 
 
-def _delete_orphans(store: Store, session_ids: list[str]) -> None:
-    with taking_turns(), store.writing(exclusive=True):
-        store.agents.delete([each for each in session_ids if store.agents.get(each) is None])
-
-
-def _delete(presence: Presence, verdicts: list[Pruned | Kept]) -> list[Pruned | Kept]:
+def _delete(store: Store, verdicts: list[Pruned | Kept]) -> list[Pruned | Kept]:
     """Delete those to be pruned. Return the verdicts, without any agent that has written since."""
-    store = presence.registry.store
     doomed = [each.snapshot.agent for each in verdicts if isinstance(each, Pruned)]
     if not doomed:
         return verdicts

@@ -3,43 +3,49 @@
 import os
 
 from identity import harnesses
-from identity.agents.discover import Query, discover
-from identity.agents.location import is_local
+from identity.agents.discover import AgentLists, Query
 from identity.agents.presence import Presence
-from identity.agents.snapshot import Snapshot, successor_of, take_snapshot
-from identity.callers.origin import Origin
-from identity.callers.terminal import tmux_socket
+from identity.callers.caller import Sender
+from identity.callers.launch import tmux_socket
+from identity.git.project import Place
 from identity.model.agent import Agent, Terminal
 from identity.model.errors import Refused
 from identity.model.frozen import Frozen
-from identity.sources import git, panes
+from identity.sources import panes
+from identity.sources.processes import ProcessTable
 from identity.sources.variables import variable
+from identity.store.registry import Registry
+from identity.store.store import Store
 
 
 class Route(Frozen):
-    snapshot: Snapshot
+    """A command that leads the user to an agent."""
+
+    agent: Agent
     command: panes.Command
 
 
-def blocked_longest(presence: Presence) -> Agent:
-    """Return it from among those that `go` can show, if there is one such."""
-    blocked = list(discover(presence, git.Place(), Query(state="blocked", limit=0)))
+def blocked_longest(store: Store, presence: Presence) -> Agent:
+    """Return the agent that has needed the user longest, preferring one that `go` can show."""
+    blocked = list(AgentLists(store, presence).discover(Place(), Query(state="blocked", limit=0)))
     if not blocked:
         raise Refused("no agent needs you now; name one, as `agent-id discover` lists them")
 
     def order(agent: Agent) -> tuple[bool, int]:
-        can_be_shown = agent.launch.terminal and is_local(presence.registry, agent)
+        can_be_shown = agent.launch.terminal and presence.is_local(agent)
         return not can_be_shown, presence.state(agent).at
 
     return min(blocked, key=order)
 
 
-def route_to_pane(presence: Presence, origin: Origin, agent: Agent) -> Route:
+def command_to_show(
+    registry: Registry, presence: Presence, sender: Sender, agent: Agent
+) -> panes.Command:
     if presence.state(agent).value == "stopped":
-        successor = successor_of(presence, agent)
+        successor = registry.store.agents.get_if_readable(agent.life.successor)
         also = f", or go to {successor.name}, which took its place" if successor else ""
         raise Refused(f"{agent.name} has stopped; run `agent-id resume {agent.name.slug}`{also}")
-    _require_local(presence, agent)
+    _require_local(registry.store.site, presence, agent)
     program = harnesses.program_named(agent.launch.harness)
     if (terminal := agent.launch.terminal) is None and agent.launch.in_daemon and program:
         argv = (*program.resume_command, agent.launch.parent or agent.session_id)
@@ -53,14 +59,13 @@ def route_to_pane(presence: Presence, origin: Origin, agent: Agent) -> Route:
             f"{agent.name} is in no known pane of tmux, zellij, WezTerm or kitty; {where}"
         )
     find_command = _tmux_command if terminal.kind == "tmux" else _other_command
-    command = find_command(presence, origin, agent, terminal)
-    return Route(snapshot=take_snapshot(presence, agent), command=command)
+    return find_command(registry.processes, sender, agent, terminal)
 
 
-def route_to_resume(presence: Presence, agent: Agent) -> Route:
+def command_to_resume(store: Store, presence: Presence, agent: Agent) -> panes.Command:
     name, launch, location = agent.name, agent.launch, agent.location
     if launch.parent:
-        parent = presence.get_if_readable(launch.parent)
+        parent = store.agents.get_if_readable(launch.parent)
         whom = f"`agent-id resume {parent.name.slug}`" if parent else "its parent"
         raise Refused(f"{name} is a subagent, which cannot be resumed alone; try {whom}")
     if not presence.is_gone(agent) and presence.state(agent).value != "stopped":
@@ -71,7 +76,7 @@ def route_to_resume(presence: Presence, agent: Agent) -> Route:
         raise Refused(
             f"{name} has no conversation that a known harness can resume; start a new one"
         )
-    _require_local(presence, agent)
+    _require_local(store.site, presence, agent)
     # Harnesses file a conversation under the directory in which it began.
     directory = location.launch_dir or location.directory
     if not (directory and os.path.isdir(directory)):
@@ -79,37 +84,36 @@ def route_to_resume(presence: Presence, agent: Agent) -> Route:
             f"{name} was started in {directory}, which is gone; restore that folder first"
         )
     argv = (*program.resume_command, agent.session_id)
-    command = panes.Command(argv=argv, directory=directory, takes_terminal=True)
-    return Route(snapshot=take_snapshot(presence, agent), command=command)
+    return panes.Command(argv=argv, directory=directory, takes_terminal=True)
 
 
-def _require_local(presence: Presence, agent: Agent) -> None:
-    is_elsewhere = agent.location.site != presence.registry.store.site
-    if is_elsewhere or (agent.life.real_processes and not is_local(presence.registry, agent)):
+def _require_local(site: str, presence: Presence, agent: Agent) -> None:
+    is_elsewhere = agent.location.site != site
+    if is_elsewhere or (agent.life.real_processes and not presence.is_local(agent)):
         machine = agent.location.machine or "another machine"
         raise Refused(f"{agent.name} is on {machine}; run this there")
 
 
 def _tmux_command(
-    presence: Presence, origin: Origin, agent: Agent, terminal: Terminal
+    table: ProcessTable, sender: Sender, agent: Agent, terminal: Terminal
 ) -> panes.Command:
-    pane = panes.tmux_panes(terminal.socket, origin.env).get(terminal.pane)
+    pane = panes.tmux_panes(terminal.socket, sender.env).get(terminal.pane)
     # A pane's number is used again once its server has restarted.
-    if not (pane and _descends_from(presence, agent, pane.pid)):
+    if not (pane and _descends_from(table, agent, pane.pid)):
         raise Refused(
             f"{agent.name} is no longer in tmux pane {terminal.pane}; {_where_to_look(agent)}"
         )
-    own = tmux_socket(origin.env)
-    return panes.tmux_focus(terminal, pane, origin.env, own=own, may_attach=origin.has_terminal)
+    own = tmux_socket(sender.env)
+    return panes.tmux_focus(terminal, pane, sender.env, own=own, may_attach=sender.has_terminal)
 
 
 def _other_command(
-    presence: Presence, origin: Origin, agent: Agent, terminal: Terminal
+    table: ProcessTable, sender: Sender, agent: Agent, terminal: Terminal
 ) -> panes.Command:
     if terminal.kind == "kitty" and not terminal.socket:
         # The command reaches only the kitty that it runs in, and each numbers its windows from 1.
-        own = variable(origin.env, "KITTY_PID") or ""
-        if not (own.isdecimal() and _descends_from(presence, agent, int(own))):
+        own = variable(sender.env, "KITTY_PID") or ""
+        if not (own.isdecimal() and _descends_from(table, agent, int(own))):
             raise Refused(
                 f"{agent.name} is in a kitty that cannot be reached from here; run this in one of "
                 "its windows, or set listen_on and allow_remote_control in kitty.conf"
@@ -117,8 +121,7 @@ def _other_command(
     return panes.focus_command(terminal)
 
 
-def _descends_from(presence: Presence, agent: Agent, pid: int) -> bool:
-    table = presence.registry.processes
+def _descends_from(table: ProcessTable, agent: Agent, pid: int) -> bool:
     return any(pid in table.pids_above(each) for each in agent.life.real_processes)
 
 

@@ -6,6 +6,7 @@ from identity.agents.presence import Presence
 from identity.model.agent import Agent, ListScope, Signal, State, Summary, short_name
 from identity.model.frozen import Frozen
 from identity.model.text import Json
+from identity.store.store import Store
 
 
 class Snapshot(Frozen):
@@ -48,19 +49,23 @@ class Listing:
                 yield snapshot
 
 
-def take_snapshot(presence: Presence, agent: Agent, *, is_caller: bool = False) -> Snapshot:
+def take_snapshot(
+    store: Store, presence: Presence, agent: Agent, *, is_caller: bool = False
+) -> Snapshot:
     parent_name, awaited_name = agent.launch.parent, agent.life.waiting_on
     awaited_state: State | None = None
-    if parent_name and (parent := presence.get_if_readable(parent_name)):
+    if parent_name and (parent := store.agents.get_if_readable(parent_name)):
         parent_name = str(parent.name)
     if awaited_name is None or presence.stop_signal(agent):
         awaited_name = None
-    elif awaited := presence.get_if_readable(awaited_name):
+    elif awaited := store.agents.get_if_readable(awaited_name):
         awaited_name, awaited_state = str(awaited.name), presence.state(awaited).value
     else:
         awaited_state = "stopped"
     state = presence.state(agent)
-    successor = successor_of(presence, agent) if state.reason == "replaced" else None
+    successor = (
+        store.agents.get_if_readable(agent.life.successor) if state.reason == "replaced" else None
+    )
     return Snapshot(
         agent=agent,
         taken_at=presence.now,
@@ -76,8 +81,3 @@ def take_snapshot(presence: Presence, agent: Agent, *, is_caller: bool = False) 
         successor_name=successor and str(successor.name),
         files=agent.files,
     )
-
-
-def successor_of(presence: Presence, agent: Agent) -> Agent | None:
-    successor = agent.life.successor
-    return presence.get_if_readable(successor) if successor else None

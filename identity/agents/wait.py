@@ -4,18 +4,18 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
-from identity.agents import state
 from identity.agents.find import require_agent
 from identity.agents.presence import RECHECK_SECONDS, Presence
-from identity.agents.register import save
-from identity.agents.snapshot import Snapshot, successor_of, take_snapshot
-from identity.agents.views import agent_info
+from identity.agents.saving import save
+from identity.agents.snapshot import Snapshot, take_snapshot
 from identity.model.agent import Agent, Signal
 from identity.model.clock import SECOND
 from identity.model.errors import Refused, Unavailable
 from identity.model.frozen import Frozen, replace
-from identity.model.results import Waited, WaitOutcome
+from identity.model.results import WaitOutcome
 from identity.store.registry import Registry
+from identity.store.store import Store
+from identity.turns.signals import set_own_signal
 
 _STATUS_RECHECK_SECONDS = 0.25  # A harness's status file changes with no write to the registry.
 _SUCCESSOR_DUE = 10 * SECOND  # A conversation ends a moment before the next one starts.
@@ -33,19 +33,15 @@ class Ending(Frozen):
     outcome: WaitOutcome
     snapshot: Snapshot
 
-    @property
-    def reply(self) -> Waited:
-        return Waited(outcome=self.outcome, agent=agent_info(self.snapshot))
 
-
-def wait(registry: Registry, caller: Agent | None, request: Wait) -> Ending:
-    timeout = float("inf") if request.timeout_seconds is None else request.timeout_seconds
+def wait(registry: Registry, caller: Agent | None, awaited: Wait) -> Ending:
+    timeout = float("inf") if awaited.timeout_seconds is None else awaited.timeout_seconds
     if not timeout >= 0:
         raise Refused("the time-out must be a number of seconds, 0 or more")
     deadline = time.monotonic() + timeout
     # Opened before the first look, so that no write falls between the two.
     with closing(registry.watcher()) as watcher:
-        target = _Target(registry, request)
+        target = _Target(registry, awaited)
         if caller and caller.session_id == target.agent.session_id:
             raise Refused(f"{caller.name} is you; name another agent")
         if (outcome := target.look()) or timeout == 0:
@@ -53,7 +49,7 @@ def wait(registry: Registry, caller: Agent | None, request: Wait) -> Ending:
         with closing(_Waiter(registry, caller, target.agent)) as waiter:
             while outcome is None and (remaining := deadline - time.monotonic()) > 0:
                 watcher.wait(min(remaining, target.recheck_seconds))
-                if request.is_cancelled and request.is_cancelled():
+                if awaited.is_cancelled and awaited.is_cancelled():
                     break
                 with suppress(Unavailable):  # A long wait should outlast a short outage.
                     if (outcome := target.look()) is None:
@@ -64,13 +60,13 @@ def wait(registry: Registry, caller: Agent | None, request: Wait) -> Ending:
 class _Target:
     """The agent that is waited for, or whoever has taken its place since."""
 
-    def __init__(self, registry: Registry, request: Wait) -> None:
+    def __init__(self, registry: Registry, awaited: Wait) -> None:
         self._registry = registry
         self._presence = presence = Presence(registry, ask_herdr=True)
-        self.agent = require_agent(presence, request.identifier)
+        self.agent = require_agent(registry.store, presence, awaited.identifier)
         self._follow_successors()
         self._began_at = presence.now
-        self._ignored = presence.state(self.agent) if request.next_turn else None
+        self._ignored = presence.state(self.agent) if awaited.next_turn else None
 
     @property
     def recheck_seconds(self) -> float:
@@ -78,8 +74,9 @@ class _Target:
         return _STATUS_RECHECK_SECONDS if has_status_file else RECHECK_SECONDS
 
     def look(self) -> WaitOutcome | None:
+        """Read the agent afresh. Return the outcome, or None if the wait goes on."""
         presence = Presence(self._registry, ask_herdr=True)
-        agent = presence.get_if_readable(self.agent.session_id)
+        agent = self._registry.store.agents.get_if_readable(self.agent.session_id)
         if agent is None:
             return "stopped"
         self._presence, self.agent = presence, agent
@@ -97,7 +94,7 @@ class _Target:
         return "blocked" if now.value == "blocked" else "finished" if self._is_done(now) else None
 
     def ending(self, outcome: WaitOutcome | None) -> Ending:
-        snapshot = take_snapshot(self._presence, self.agent)
+        snapshot = take_snapshot(self._registry.store, self._presence, self.agent)
         return Ending(outcome=outcome or "timeout", snapshot=snapshot)
 
     def _is_done(self, now: Signal) -> bool:
@@ -115,7 +112,7 @@ class _Target:
     def _follow_successors(self) -> None:
         presence, seen = self._presence, {self.agent.session_id}
         while presence.state(self.agent).reason == "replaced":
-            successor = successor_of(presence, self.agent)
+            successor = self._registry.store.agents.get_if_readable(self.agent.life.successor)
             if successor is None or successor.session_id in seen:
                 return
             seen.add(successor.session_id)
@@ -130,13 +127,13 @@ class _Waiter:
         self._before: Agent | None = None
         self._signal: Signal | None = None
         if caller:
-            _refuse_a_cycle(Presence(registry), caller, target)
+            _refuse_a_cycle(registry.store, Presence(registry), caller, target)
             with suppress(Unavailable):
                 self._before, self._signal = _begin(registry, caller.session_id, target)
 
     def keep_showing(self, target: Agent) -> None:
-        """An agent may wait for several at once. When one wait ends, another takes its place."""
-        me = self._before and Presence(self._registry).get_if_readable(self._before.session_id)
+        """Show this wait again when another of the caller's, which displaced it, has ended."""
+        me = self._before and self._registry.store.agents.get_if_readable(self._before.session_id)
         if me is None or (own := me.life.own_signal) == self._signal:
             return
         if own is None and self._is_displaced:
@@ -151,16 +148,17 @@ class _Waiter:
 
 
 def _begin(registry: Registry, me: str, target: Agent) -> tuple[Agent | None, Signal | None]:
+    """Record that the caller waits. Return its record from before, and the new signal."""
     store = registry.store
     with store.writing():
         store.database.lock("waits")  # So that two who wait for each other cannot both begin.
         presence, before = Presence(registry), store.agents.get_to_change(me)
         if before is None or presence.stop_signal(before):
             return None, None
-        _refuse_a_cycle(presence, before, target)
+        _refuse_a_cycle(store, presence, before, target)
         signal = Signal(value="waiting", at=presence.now, source="wait")
         life = replace(before.life, own_signal=signal, waiting_on=target.session_id)
-        save(presence, replace(before, life=life), before)
+        save(store, presence, replace(before, life=life), before)
         return before, signal
 
 
@@ -175,16 +173,16 @@ def _withdraw(registry: Registry, earlier: Agent, signal: Signal) -> None:
                 own.source == "wait" or earlier.life.waiting_on == agent.life.waiting_on
             )
             life = replace(agent.life, waiting_on=earlier.life.waiting_on)
-            life = state.set_own_signal(life, None if is_over else own)
-            save(Presence(registry), replace(agent, life=life), agent)
+            life = set_own_signal(life, None if is_over else own)
+            save(store, Presence(registry), replace(agent, life=life), agent)
 
 
-def _refuse_a_cycle(presence: Presence, me: Agent, target: Agent) -> None:
+def _refuse_a_cycle(store: Store, presence: Presence, me: Agent, target: Agent) -> None:
     chain: dict[str, Agent] = {}
-    current = presence.get_if_readable(target.session_id)
+    current = store.agents.get_if_readable(target.session_id)
     while current and current.session_id not in chain and presence.is_listed(current):
         chain[current.session_id] = current
-        if (awaited := current.life.waiting_on) == me.session_id:
+        if current.life.waiting_on == me.session_id:
             names = " waits for ".join(str(each.name) for each in chain.values())
             raise Refused(f"{names} waits for you, so neither would finish; end your turn instead")
-        current = presence.get_if_readable(awaited) if awaited else None
+        current = store.agents.get_if_readable(current.life.waiting_on)

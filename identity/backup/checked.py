@@ -1,26 +1,25 @@
 """Checking the type of every field in a record from a file, which a person may have edited."""
 
-import types
-import typing
 from collections.abc import Mapping
 from functools import cache
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
 from identity.model.clock import LATEST
 from identity.model.frozen import Frozen
-from identity.model.hints import Any, Literal
 from identity.model.text import is_unicode
 
 
 def fits(value: Any, hint: Any) -> bool:
     """Return whether a value has the declared type, and is one that a database can hold."""
-    origin, arguments = _parts(hint)
-    if origin in (types.UnionType, typing.Union):
+    container, arguments = _parts(hint)
+    if container in (UnionType, Union):
         return any(fits(value, option) for option in arguments)
-    if origin is Literal:
+    if container is Literal:
         return value in arguments
-    if origin is tuple:
+    if container is tuple:
         return all(fits(item, arguments[0]) for item in value)
-    if origin in (Mapping, dict):
+    if container in (Mapping, dict):
         return isinstance(value, dict) and all(fits(item, arguments[1]) for item in value.values())
     if hint is Any or not isinstance(value, hint):
         return hint is Any
@@ -33,4 +32,4 @@ def fits(value: Any, hint: Any) -> bool:
 
 @cache
 def _parts(hint: Any) -> tuple[Any, tuple[Any, ...]]:
-    return typing.get_origin(hint), typing.get_args(hint)
+    return get_origin(hint), get_args(hint)

@@ -3,29 +3,27 @@
 from contextlib import closing
 from itertools import chain
 
-from identity.agents import state
 from identity.agents.presence import Presence
-from identity.backup.folder import Folder, Transfer
-from identity.backup.sites import move_agent, move_edits, move_revision
-from identity.model.activity import EditedFile
+from identity.backup.folder import Folder, Transfer, move_agent, move_edits, move_revision
 from identity.model.agent import Agent
+from identity.model.edits import EditedFile
 from identity.model.errors import Refused
 from identity.model.frozen import replace
 from identity.sources.files import reason
 from identity.store.batches import Progress, in_batches, not_suspended
 from identity.store.selection import Selection
 from identity.store.store import Store
+from identity.turns.signals import set_own_signal
 
 
-def export_to(presence: Presence, directory: str, progress: Progress) -> Transfer:
-    store, folder = presence.registry.store, Folder(directory)
+def export_to(store: Store, presence: Presence, directory: str, progress: Progress) -> Transfer:
+    folder = Folder(directory)
     revisions = [move_revision(each, store.site, "") for each in store.revisions.history(None)]
     # Oldest first and the ended last, so that one which writes or ends meanwhile is met again.
     selections = [Selection(ended=ended) for ended in (False, True)]
     total, done, damaged = sum(map(store.agents.count, selections)), 0, list[Exception]()
     agents = chain.from_iterable(
-        store.agents.scan(each, whole=True, oldest_first=True, on_damage=damaged.append)
-        for each in selections
+        store.agents.oldest_first(each, damaged.append) for each in selections
     )
     written = 0
     try:
@@ -34,7 +32,7 @@ def export_to(presence: Presence, directory: str, progress: Progress) -> Transfe
             for batch in in_batches(agents):
                 for agent in batch:
                     if folder.write_record(_as_rust_sees_it(presence, agent), details):
-                        details.put(move_agent(agent, store.site, ""))
+                        details.put(agent.session_id, [move_agent(agent, store.site, "")])
                         if agent.files:
                             edits.put(agent.session_id, _edits_of(store, agent))
                         written += 1
@@ -53,6 +51,6 @@ def _edits_of(store: Store, agent: Agent) -> list[EditedFile]:
 
 
 def _as_rust_sees_it(presence: Presence, agent: Agent) -> Agent:
-    """The Rust agent-id knows of no process or hook, and would list the dead for ever."""
+    """Return the agent with its death as its own signal, which is all that the Rust format has."""
     stopped = presence.stop_signal(agent)
-    return replace(agent, life=state.set_own_signal(agent.life, stopped)) if stopped else agent
+    return replace(agent, life=set_own_signal(agent.life, stopped)) if stopped else agent

@@ -9,23 +9,30 @@ import os
 import re
 import sys
 from binascii import crc32
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from identity.backup.checked import fits
-from identity.backup.scratch import Details, Edits
-from identity.compat.record import from_record, to_record
+from identity.backup.scratch import BySession
 from identity.model import rules
-from identity.model.activity import EditedFile
 from identity.model.agent import Agent
+from identity.model.edits import EditedFile
 from identity.model.errors import Refused
-from identity.model.frozen import Frozen
-from identity.model.hints import TypeVar
+from identity.model.frozen import Frozen, replace
 from identity.model.revisions import Revision
 from identity.model.text import Json, parse_json, pretty_json
-from identity.sources.files import MEBIBYTE, encoding_of, read_text, reason, write_private
+from identity.rust_format.record import from_record, to_record
+from identity.sources.files import (
+    MEBIBYTE,
+    encoding_of,
+    read_json,
+    read_text,
+    reason,
+    write_private,
+)
 from identity.store import codec
+from identity.store.migrations import FORMAT
 
-_FORMAT = 1
 _RECORD_BYTES = 16 * MEBIBYTE
 _LONGEST_COMMIT = 64
 _DEVICE = r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)"
@@ -54,7 +61,7 @@ def version_in_folder(record: Agent, details: Agent | None) -> int:
 
 
 class Folder:
-    """What cannot be read or written is skipped, and named in `problems`."""
+    """A backup on disk. What cannot be read or written is skipped, and named in `problems`."""
 
     def __init__(self, directory: str) -> None:
         self._directory = directory
@@ -73,16 +80,16 @@ class Folder:
             except Refused as error:
                 self.problems.append(str(error))
 
-    def read_details(self) -> Details:
-        return Details(self._read_lines("details.jsonl", _agent_from))
+    def read_details(self) -> BySession[Agent]:
+        return BySession(Agent, self._read_lines("details.jsonl", Agent))
 
-    def read_edits(self) -> Edits:
-        return Edits(self._read_lines("edits.jsonl", _edit_from))
+    def read_edits(self) -> BySession[EditedFile]:
+        return BySession(EditedFile, self._read_lines("edits.jsonl", EditedFile))
 
     def read_revisions(self) -> list[Revision]:
-        return list(self._read_lines("profiles.jsonl", _revision_from))
+        return list(self._read_lines("profiles.jsonl", Revision))
 
-    def write_record(self, agent: Agent, details: Details) -> bool:
+    def write_record(self, agent: Agent, details: BySession[Agent]) -> bool:
         """Write it, unless that would replace something newer or somebody else's."""
         claim = self._path("by-name", agent.name.slug)
         try:
@@ -90,7 +97,7 @@ class Folder:
             claimant = (read_text(claim) or "").strip()
             if (there and there.name != agent.name) or claimant not in ("", agent.session_id):
                 raise Refused(f"{path}: its session or its name belongs to another agent there")
-            if there and _is_newer(there, details.get(agent.session_id), agent):
+            if there and _is_newer(there, details.last_of(agent.session_id), agent):
                 raise Refused(f"{path} is newer than the registry's record")
         except Refused as error:
             self.problems.append(f"{error} (left as it is; export to an empty directory)")
@@ -100,10 +107,10 @@ class Folder:
             write_private(claim, agent.session_id + "\n")
         return True
 
-    def write_details(self, details: Details) -> None:
+    def write_details(self, details: BySession[Agent]) -> None:
         self._write_lines("details.jsonl", details.documents())
 
-    def write_edits(self, edits: Edits) -> None:
+    def write_edits(self, edits: BySession[EditedFile]) -> None:
         self._write_lines("edits.jsonl", edits.documents())
 
     def write_revisions(self, revisions: list[Revision]) -> None:
@@ -112,8 +119,7 @@ class Folder:
                 f"{self._path('profiles.jsonl')} holds revisions that this registry lacks; import "
                 "it first, or export to an empty directory"
             )
-        documents = (codec.dumps(codec.revision_document(each)) for each in revisions)
-        self._write_lines("profiles.jsonl", documents)
+        self._write_lines("profiles.jsonl", map(codec.dumps, revisions))
 
     def _place_of(self, session_id: str) -> tuple[str, Agent | None]:
         """Return the file for a session's record, and the record that is there.
@@ -144,15 +150,15 @@ class Folder:
             raise Refused(f"cannot read {directory}: {reason(error)}; check it") from None
 
     def _write_lines(self, name: str, documents: Iterable[str]) -> None:
-        lines = (f'{{"format":{_FORMAT},"record":{document}}}\n' for document in documents)
+        lines = (f'{{"format":{FORMAT},"record":{document}}}\n' for document in documents)
         write_private(self._path(name), lines)
 
-    def _read_lines(self, name: str, decode: Callable[[Json], _Record]) -> Iterator[_Record]:
+    def _read_lines(self, name: str, kind: type[_Record]) -> Iterator[_Record]:
         path = self._path(name)
         for number, line in enumerate(_lines(path), 1):
             try:
                 if line.strip():
-                    yield _decode_entry(parse_json(line, "it"), decode)
+                    yield _decode_entry(parse_json(line, "it"), kind)
             except Refused as error:
                 self.problems.append(f"{path}, line {number}: {error}")
 
@@ -185,41 +191,49 @@ def _lines(path: str) -> Iterator[str]:
 
 
 def _read_record(path: str) -> Agent:
-    record = parse_json(read_text(path, _RECORD_BYTES) or "", path)
+    record = read_json(path, _RECORD_BYTES)
     try:
         return from_record(record)
     except Refused as error:
         raise Refused(f"{path}: {error}") from None
 
 
-def _decode_entry(entry: Json, decode: Callable[[Json], _Record]) -> _Record:
+def _decode_entry(entry: Json, kind: type[_Record]) -> _Record:
     try:
-        if entry["format"] > _FORMAT:
+        if entry["format"] > FORMAT:
             raise Refused("a newer agent-id wrote it; upgrade agent-id")
-        record = decode(entry["record"])
-        if fits(record, type(record)):
+        record = codec.build(kind, entry["record"], entry["format"])
+        if fits(record, kind):
+            _check_limits(record)
             return record
     except codec.DECODING_ERRORS:
         pass
     raise Refused("it is not a record that `agent-id export` wrote; export again")
 
 
-def _agent_from(document: Json) -> Agent:
-    return codec.agent_from(document | {"is_outline": False})
+def _check_limits(record: Frozen) -> None:
+    if isinstance(record, Revision):
+        rules.bounded(record.system_prompt or " ", "system_prompt", rules.PROMPT_LIMIT)
+        rules.check_json(record.extra_config, "extra_config")
+    elif isinstance(record, EditedFile):
+        if not rules.is_file_path(record.path) or len(record.base or "") > _LONGEST_COMMIT:
+            raise ValueError
+        rules.session_id(record.session_id)
+        rules.directory(record.checkout)
+        rules.directory(record.project)
 
 
-def _edit_from(document: Json) -> EditedFile:
-    edit = codec.build(EditedFile, document)
-    if not rules.is_file_path(edit.path) or len(edit.base or "") > _LONGEST_COMMIT:
-        raise ValueError
-    rules.session_id(edit.session_id)
-    rules.directory(edit.checkout)
-    rules.directory(edit.project)
-    return edit
+def move_revision(revision: Revision, old: str, new: str) -> Revision:
+    return replace(revision, site=new) if revision.site == old else revision
 
 
-def _revision_from(document: Json) -> Revision:
-    revision = codec.revision_from(document)
-    rules.bounded(revision.system_prompt or " ", "system_prompt", rules.PROMPT_LIMIT)
-    rules.check_json(revision.extra_config, "extra_config")
-    return revision
+def move_edits(edits: list[EditedFile], old: str, new: str) -> list[EditedFile]:
+    return [replace(edit, site=new) if edit.site == old else edit for edit in edits]
+
+
+def move_agent(agent: Agent, old: str, new: str) -> Agent:
+    """Return the agent with one site in the place of another. In a backup, our own is empty."""
+    life, location = agent.life, agent.location
+    processes = tuple(replace(p, site=new) if p.site == old else p for p in life.processes)
+    location = replace(location, site=new) if location.site == old else location
+    return replace(agent, location=location, life=replace(life, processes=processes))

@@ -4,11 +4,17 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 
-from identity.backup.folder import Folder, Transfer, version_in_folder
-from identity.backup.sites import move_agent, move_edits, move_revision
+from identity.backup.folder import (
+    Folder,
+    Transfer,
+    move_agent,
+    move_edits,
+    move_revision,
+    version_in_folder,
+)
 from identity.callers.caller import Caller
-from identity.model.activity import EditedFile
 from identity.model.agent import Agent
+from identity.model.edits import EditedFile
 from identity.model.errors import Damaged, Refused
 from identity.model.frozen import replace
 from identity.model.revisions import Revision
@@ -24,11 +30,11 @@ def adopt(store: Store, root: str, warn: Callable[[str], None]) -> None:
     """Take in the Rust agent-id's records, once, so that one pruned later does not come back."""
     folder = Folder(root)
     with store.writing(exclusive=True):
-        if store.is_marked("adopted"):
+        if store.memo("adopted", store.site) is not None:
             return
         for record in folder.read_records():
             _take_agent(store, record, None, folder.problems)
-        store.mark("adopted")
+        store.put_memo("adopted", store.site, {})
     for problem in folder.problems:
         message = f"not adopted: {problem}. Once it is mended, run `agent-id import {root}`"
         problem_log.note_problem(root, "adoption", message)
@@ -44,19 +50,19 @@ def import_from(store: Store, caller: Caller, directory: str, progress: Progress
             "one that `agent-id export` wrote"
         )
     revisions = [move_revision(each, "", store.site) for each in folder.read_revisions()]
-    if revisions and caller.is_agent and load_settings(caller.origin.env).self_edit != "open":
+    if revisions and caller.is_agent and load_settings(caller.sender.env).self_edit != "open":
         raise Refused("self_edit forbids an agent to import profiles; ask the user to run this")
     total, done, taken = folder.count_records(), 0, 0
     progress(done, total)
     with closing(folder.read_details()) as all_details, closing(folder.read_edits()) as edits:
         for batch in in_batches(folder.read_records()):
-            queue = deque((record, all_details.get(record.session_id)) for record in batch)
+            queue = deque((record, all_details.last_of(record.session_id)) for record in batch)
             while queue:
                 with taking_turns(), store.writing(exclusive=True):
                     for record, details in one_step(queue):
                         details = details and move_agent(details, "", store.site)
                         if agent := _take_agent(store, record, details, folder.problems):
-                            _take_edits(store, agent, edits.get(agent.session_id))
+                            _take_edits(store, agent, edits.all_of(agent.session_id))
                             taken += 1
             progress(done := done + len(batch), total)
     with taking_turns(), store.writing(exclusive=True):

@@ -1,59 +1,43 @@
-"""A folder's records by session id, in temporary files, since the memory may not hold them all."""
+"""A backup's records by session id, in a temporary file, since the memory may not hold them all."""
 
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
+from typing import Generic, TypeVar
 
-from identity.model.activity import EditedFile
 from identity.model.agent import Agent
+from identity.model.edits import EditedFile
 from identity.store import codec
 
+_Record = TypeVar("_Record", Agent, EditedFile)
 
-class Details:
-    def __init__(self, agents: Iterable[Agent]) -> None:
+
+class BySession(Generic[_Record]):
+    def __init__(self, kind: type[_Record], records: Iterable[_Record]) -> None:
+        self._kind: type[_Record] = kind
         self._scratch = sqlite3.connect("")
-        self._scratch.execute("CREATE TABLE details (session_id TEXT PRIMARY KEY, document TEXT)")
-        for agent in agents:
-            self.put(agent)
+        self._scratch.execute("CREATE TABLE records (session_id TEXT, document TEXT)")
+        self._scratch.execute("CREATE INDEX by_session ON records (session_id)")
+        self._add(records)
 
-    def put(self, agent: Agent) -> None:
-        row = agent.session_id, codec.dumps(codec.agent_document(agent))
-        self._scratch.execute("REPLACE INTO details VALUES (?, ?)", row)
+    def put(self, session_id: str, records: Iterable[_Record]) -> None:
+        self._scratch.execute("DELETE FROM records WHERE session_id = ?", [session_id])
+        self._add(records)
 
-    def get(self, session_id: str) -> Agent | None:
-        sql = "SELECT document FROM details WHERE session_id = ?"
-        row = self._scratch.execute(sql, [session_id]).fetchone()
-        return codec.agent_from(json.loads(row[0])) if row else None
-
-    def documents(self) -> Iterator[str]:
-        return (document for (document,) in self._scratch.execute("SELECT document FROM details"))
-
-    def close(self) -> None:
-        self._scratch.close()
-
-
-class Edits:
-    def __init__(self, edits: Iterable[EditedFile]) -> None:
-        self._scratch = sqlite3.connect("")
-        self._scratch.execute("CREATE TABLE edits (session_id TEXT, document TEXT)")
-        self._scratch.execute("CREATE INDEX by_agent ON edits (session_id)")
-        self._add(edits)
-
-    def put(self, session_id: str, edits: Iterable[EditedFile]) -> None:
-        self._scratch.execute("DELETE FROM edits WHERE session_id = ?", [session_id])
-        self._add(edits)
-
-    def get(self, session_id: str) -> list[EditedFile]:
-        sql = "SELECT document FROM edits WHERE session_id = ?"
+    def all_of(self, session_id: str) -> list[_Record]:
+        sql = "SELECT document FROM records WHERE session_id = ? ORDER BY rowid"
         rows = self._scratch.execute(sql, [session_id])
-        return [codec.build(EditedFile, json.loads(document)) for (document,) in rows]
+        return [codec.build(self._kind, json.loads(document)) for (document,) in rows]
+
+    def last_of(self, session_id: str) -> _Record | None:
+        return next(reversed(self.all_of(session_id)), None)
 
     def documents(self) -> Iterator[str]:
-        return (document for (document,) in self._scratch.execute("SELECT document FROM edits"))
+        return (document for (document,) in self._scratch.execute("SELECT document FROM records"))
 
     def close(self) -> None:
         self._scratch.close()
 
-    def _add(self, edits: Iterable[EditedFile]) -> None:
-        rows = ((edit.session_id, codec.dumps(edit)) for edit in edits)
-        self._scratch.executemany("INSERT INTO edits VALUES (?, ?)", rows)
+    def _add(self, records: Iterable[_Record]) -> None:
+        rows = ((each.session_id, codec.dumps(each)) for each in records)
+        self._scratch.executemany("INSERT INTO records VALUES (?, ?)", rows)

@@ -4,17 +4,16 @@ Each process has one small file, apart from the registry. A switch of conversati
 even while the database is locked or out of reach, or the new one would be taken for the old.
 """
 
-import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 
 from identity.model.agent import Process
 from identity.model.errors import Unavailable
 from identity.model.frozen import Frozen, replace
-from identity.model.text import NO_KEYS
-from identity.sources.files import read_bytes, reason, write_private
+from identity.sources.files import reason, write_private
 from identity.store import codec
+from identity.store.codec import read_stored
 
 IsStale = Callable[[Process | None, int], bool]
 """Is given the process that a file describes, if it can be read, and when the file was written."""
@@ -27,7 +26,11 @@ class Binding(Frozen):
     """The conversation it was on before."""
     inherited: str | None = None
     """The `AGENT_ID_SESSION_ID` that its hooks saw."""
-    unknown: Mapping[str, object] = NO_KEYS
+
+
+class _File(Frozen):
+    process: Process
+    binding: Binding
 
 
 class Bindings:
@@ -35,7 +38,8 @@ class Bindings:
         self._directory = os.path.join(root, "bindings")
 
     def get(self, process: Process) -> Binding | None:
-        return _read(self._path(process))[1]
+        stored = read_stored(_File, self._path(process))
+        return stored and stored.binding
 
     def is_lost(self, process: Process) -> bool:
         """Return whether the process has switched to a conversation that could not be noted."""
@@ -44,7 +48,7 @@ class Bindings:
     def put(self, process: Process, binding: Binding) -> None:
         path = self._path(process)
         try:
-            write_private(path, codec.dumps({"process": process, "binding": binding}))
+            write_private(path, codec.dumps(_File(process=process, binding=binding)))
         except OSError as error:
             with suppress(OSError):  # This works on a full disk, and `is_lost` sees it.
                 os.truncate(path, 0)
@@ -56,7 +60,8 @@ class Bindings:
         with suppress(FileNotFoundError), os.scandir(self._directory) as files:
             for file in files:
                 with suppress(OSError):
-                    if is_stale(_read(file.path)[0], file.stat().st_mtime_ns):
+                    stored = read_stored(_File, file.path)
+                    if is_stale(stored and stored.process, file.stat().st_mtime_ns):
                         os.unlink(file.path)
 
     def _path(self, process: Process) -> str:
@@ -64,13 +69,5 @@ class Bindings:
 
 
 def file_name(process: Process) -> str:
-    """Leave out the site, so that the file outlasts a move to another database."""
+    """Return the name for a process's files. It has no site, so it outlasts a new database."""
     return replace(process, site="").key
-
-
-def _read(path: str) -> tuple[Process, Binding] | tuple[None, None]:
-    try:
-        document = json.loads(read_bytes(path))
-        return codec.build(Process, document["process"]), codec.build(Binding, document["binding"])
-    except (OSError, *codec.DECODING_ERRORS):
-        return None, None

@@ -1,9 +1,8 @@
-"""Working out the caller from an origin. Without evidence there is no identity, never a guess."""
+"""Working out the caller from a sender. Without evidence there is no identity, never a guess."""
 
 from identity import harnesses
 from identity.callers.bindings import Binding, Bindings
-from identity.callers.caller import Caller
-from identity.callers.origin import Client, Origin
+from identity.callers.caller import Caller, Client, Sender
 from identity.harnesses.programs import PROGRAMS, Program
 from identity.harnesses.protocol import agent_key
 from identity.model import rules
@@ -15,56 +14,56 @@ from identity.sources.variables import SESSION_ID, Environment, variable
 from identity.store.registry import Registry
 
 
-def resolve(registry: Registry, origin: Origin, session_id: str | None = None) -> Caller:
+def resolve(registry: Registry, sender: Sender, session_id: str | None = None) -> Caller:
     """Return the caller. `session_id` is what it says about itself, if anything."""
-    if origin.client:
-        return _as_named(_find_client(registry, origin, origin.client), session_id)
-    return _find_command_caller(registry, origin, (session_id or "").strip() or None)
+    if sender.client:
+        return _as_named(_find_client(registry, sender, sender.client), session_id)
+    return _find_command_caller(registry, sender, (session_id or "").strip() or None)
 
 
-def resolve_registrant(registry: Registry, origin: Origin, session_id: str | None) -> Caller:
+def resolve_registrant(registry: Registry, sender: Sender, session_id: str | None) -> Caller:
     """Return whom `register` names: the caller, a worker it will start, or a new identity."""
-    if origin.client is None:
-        return resolve(registry, origin, session_id)
-    found = _find_client(registry, origin, origin.client)
+    if sender.client is None:
+        return resolve(registry, sender, session_id)
+    found = _find_client(registry, sender, sender.client)
     if session_id is None and found.session_id is None:
-        return _as_connection(registry, found, origin.client)
+        return _as_connection(registry, found, sender.client)
     if session_id is None or found.session_id in (None, session_id.strip()):
         return _as_named(found, session_id)
     worker = rules.session_id(session_id)
-    return Caller(origin=origin, session_id=worker, source="argument", is_reserved=True)
+    return Caller(sender=sender, session_id=worker, source="argument", is_reserved=True)
 
 
 def harness_caller(
-    registry: Registry, origin: Origin, harness: str | None, pid: int | None = None
+    registry: Registry, sender: Sender, harness: str | None, pid: int | None = None
 ) -> Caller:
     """Describe the harness above a hook or a server. `harness` and `pid` are what it says."""
-    local = origin.process_of(harness, pid)
+    local = sender.process_of(harness, pid)
     argv = local.argv if local else ("",)
     program = harnesses.program_running(argv) or harnesses.program_named(harness)
     return Caller(
-        origin=origin,
+        sender=sender,
         harness=harness,
         process=local and registry.processes.identify(local),
         in_daemon=harnesses.is_daemon(program, argv),
     )
 
 
-def _find_command_caller(registry: Registry, origin: Origin, argument: str | None) -> Caller:
-    """Go by the argument, else our own variable, else the innermost harness."""
-    found, binding = _find_innermost_harness(registry, origin)
+def _find_command_caller(registry: Registry, sender: Sender, argument: str | None) -> Caller:
+    """Return a command's caller: by the argument, else our variable, else the innermost harness."""
+    found, binding = _find_innermost_harness(registry, sender)
     source: CallerSource = "argument" if argument else "environment"
-    chosen = argument or variable(origin.env, SESSION_ID)
+    chosen = argument or variable(sender.env, SESSION_ID)
     if chosen is None or (not argument and _was_inherited(registry, chosen, found, binding)):
         return found
     if chosen == found.session_id:
         return replace(found, source=source)
-    return Caller(origin=origin, session_id=rules.session_id(chosen), source=source)
+    return Caller(sender=sender, session_id=rules.session_id(chosen), source=source)
 
 
-def _find_innermost_harness(registry: Registry, origin: Origin) -> tuple[Caller, Binding | None]:
+def _find_innermost_harness(registry: Registry, sender: Sender) -> tuple[Caller, Binding | None]:
     bindings = Bindings(registry.root)
-    for ancestor in origin.ancestors:
+    for ancestor in sender.ancestors:
         process = registry.processes.identify(ancestor)
         if binding := bindings.get(process):
             program = harnesses.program_named(binding.harness)
@@ -73,15 +72,15 @@ def _find_innermost_harness(registry: Registry, origin: Origin) -> tuple[Caller,
         if program is None:
             continue
         in_daemon = harnesses.is_daemon(program, ancestor.argv)
-        caller = Caller(origin=origin, harness=program.name, process=process, in_daemon=in_daemon)
-        if session_id := _session_in_shell(registry, origin.env, program, binding):
+        caller = Caller(sender=sender, harness=program.name, process=process, in_daemon=in_daemon)
+        if session_id := _session_in_shell(registry, sender.env, program, binding):
             return _identify(caller, session_id, "environment"), binding
         if binding:
             return _identify(caller, binding.session_id, "binding"), binding
-        if variable(origin.env, program.marker):  # Other variables belong to one further out.
+        if variable(sender.env, program.marker):  # Other variables belong to one further out.
             return caller, None
         break
-    return _find_by_variables(registry, origin), None
+    return _find_by_variables(registry, sender), None
 
 
 def _session_in_shell(
@@ -96,28 +95,28 @@ def _session_in_shell(
     return session_id
 
 
-def _find_by_variables(registry: Registry, origin: Origin) -> Caller:
-    """A sandbox hides the ancestry, and then one harness's variable is all there is to go by."""
-    named = [each for each in PROGRAMS if each.session_in(origin.env)]
-    left_over = [each for each in named if _has_ended(registry, origin, each)]
+def _find_by_variables(registry: Registry, sender: Sender) -> Caller:
+    """Return the caller that one harness's variable names. A sandbox leaves nothing else."""
+    named = [each for each in PROGRAMS if each.session_in(sender.env)]
+    left_over = [each for each in named if _has_ended(registry, sender, each)]
     claims = [each for each in named if each not in left_over]
-    if len(claims) == 1 and (session_id := claims[0].session_in(origin.env)):
-        return _identify(Caller(origin=origin, harness=claims[0].name), session_id, "environment")
+    if len(claims) == 1 and (session_id := claims[0].session_in(sender.env)):
+        return _identify(Caller(sender=sender, harness=claims[0].name), session_id, "environment")
     # A person's terminal may have inherited a marker, but an agent's shell is not a terminal.
     markers = harnesses.MARKERS - {each.marker for each in left_over}
-    is_marked = not origin.has_terminal and any(variable(origin.env, each) for each in markers)
-    return Caller(origin=origin, is_agent=bool(claims) or is_marked)
+    is_marked = not sender.has_terminal and any(variable(sender.env, each) for each in markers)
+    return Caller(sender=sender, is_agent=bool(claims) or is_marked)
 
 
-def _has_ended(registry: Registry, origin: Origin, program: Program) -> bool:
+def _has_ended(registry: Registry, sender: Sender, program: Program) -> bool:
     """Return whether a terminal merely inherited the variables of a harness that has gone."""
-    pid = variable(origin.env, program.pid_variable or "") or ""
+    pid = variable(sender.env, program.pid_variable or "") or ""
     if not pid.isdecimal() or registry.processes.exists(int(pid)):
         return False
     # A sandbox hides a live process too, so the record has the last word.
-    agent = registry.store.agents.get(program.session_in(origin.env) or "")
+    agent = registry.store.agents.get(program.session_in(sender.env) or "")
     if agent is None or not (agent.life.ended or agent.life.real_processes):
-        return origin.has_terminal
+        return sender.has_terminal
     return all(registry.processes.alive(each) is False for each in agent.life.real_processes)
 
 
@@ -133,29 +132,29 @@ def _was_inherited(registry: Registry, value: str, found: Caller, binding: Bindi
     if found.in_daemon and found.session_id is None:  # Its plugin names one of its conversations.
         named = registry.store.agents.get(value)
         return not (named and found.process in named.life.processes)
-    # No hook has noted what the harness inherited. A sandbox cannot probe, so doubt counts.
+    # No hook has noted what the harness inherited. Treat a process that we cannot see as running.
     others = _probe_other_processes(registry, value, found.process)
     return found.in_daemon or any(alive is not False for alive in others)
 
 
-def _find_client(registry: Registry, origin: Origin, client: Client) -> Caller:
-    """Go by the request's `_meta`, else the binding, else the variables, else the connection."""
+def _find_client(registry: Registry, sender: Sender, client: Client) -> Caller:
+    """Return a tool's caller: by `_meta`, the binding, the variables or else the connection."""
     program = harnesses.program_named(client.name)
     known = program or harnesses.editor_named(client.name)
-    caller = harness_caller(registry, origin, known.name if known else _label(client.name))
+    caller = harness_caller(registry, sender, known.name if known else _label(client.name))
     harness_process = caller.process
     if harness_process is None:
         caller = _ending_with_server(registry, caller, client)
     if found := harnesses.caller_in_meta(client.meta):
-        named, sender = found
-        caller = caller if sender else _ending_with_server(registry, caller, client)
+        named, named_by = found
+        caller = caller if named_by else _ending_with_server(registry, caller, client)
         parent_id = named.parent_id and _as_session_id(named.parent_id)
         caller = replace(caller, parent_id=parent_id, is_chat=True)
         return _identify(caller, _as_session_id(named.session_id), "request")
     if harness_process and (binding := Bindings(registry.root).get(harness_process)):
         return _identify(replace(caller, harness=binding.harness), binding.session_id, "binding")
     if not caller.in_daemon and (
-        session_id := _find_in_server_environment(registry, origin.env, program, harness_process)
+        session_id := _find_in_server_environment(registry, sender.env, program, harness_process)
     ):
         return _identify(caller, session_id, "environment")
     if registry.store.agents.get(client.connection_id):
@@ -208,7 +207,7 @@ def _as_connection(registry: Registry, caller: Caller, client: Client) -> Caller
 
 
 def _ending_with_server(registry: Registry, caller: Caller, client: Client) -> Caller:
-    """For a caller known only through the connection. An editor's process outlives its windows."""
+    """Return the caller, living as long as the server does. An editor outlives its windows."""
     return replace(caller, process=registry.processes.identify(client.server))
 
 

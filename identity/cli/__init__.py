@@ -3,38 +3,28 @@
 import gc
 import os
 import sys
-
-from identity.cli.finder import OwnModuleFinder
+from contextlib import suppress
 
 
 def main(already_read: bytes = b"") -> None:
-    """`already_read` is the start of standard input, if some was taken for the session's server."""
+    """Run the command and exit. `already_read` is any input that was taken for the server."""
     gc.disable()  # Importing makes no garbage, and collecting would slow it.
-    sys.meta_path.insert(0, OwnModuleFinder())
     from identity.cli.dispatch import run
-    from identity.cli.output import is_closed_pipe
 
+    if sys.stdout is None:  # It is closed. Writing must fail, and no other file may take its place.
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             # On Windows, Git Bash would keep a carriage return in `$(agent-id whoami)`.
             reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    try:
-        try:
-            status = run([_as_utf8(argument) for argument in sys.argv[1:]], already_read)
-        finally:  # Also when the parser exits, after printing help.
-            sys.stdout.flush()
-    except OSError as error:
-        if not is_closed_pipe(error):
-            raise
-        status = 0
-    except KeyboardInterrupt:
-        status = 130
-    sys.stderr.flush()
+    status = run([_as_utf8(argument) for argument in sys.argv[1:]], already_read)
+    with suppress(OSError, AttributeError):
+        sys.stderr.flush()
     os._exit(status)  # Every write is committed, and tearing Python down takes as long as the work.
 
 
 def _as_utf8(argument: str) -> str:
-    """Under an ASCII locale, Python hands over UTF-8 bytes as escapes."""
+    """Return an argument as text. Under an ASCII locale, Python hands over UTF-8 as escapes."""
     if argument.isascii() or sys.getfilesystemencoding() != "ascii":
         return argument
     return os.fsencode(argument).decode(errors="surrogateescape")

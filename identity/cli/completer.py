@@ -16,35 +16,35 @@ from identity.model.errors import AgentIdError
 from identity.model.revisions import SCOPES
 from identity.model.text import one_line
 from identity.profiles.edit import CLEARABLE
-from identity.session import Session
+from identity.request import Request
 
 _MOST_AGENTS = 200
-_PATIENCE = 0.5  # Somebody is waiting at the keyboard.
+_LOCK_TIMEOUT = 0.5  # Somebody is waiting at the keyboard.
 
 _Completer = Callable[..., Iterable[str]]
 
 
-def complete(session: Session) -> None:
+def complete(request: Request) -> None:
     """Give the shell its choices, and exit."""
-    session.registry.patience = _PATIENCE
-    _attach_completers(session, parser := top_parser(with_commands=True), "")
+    request.registry.lock_timeout = _LOCK_TIMEOUT
+    _attach_completers(request, parser := top_parser(with_commands=True), "")
     argcomplete.autocomplete(parser, always_complete_options=False)
 
 
-def _attach_completers(session: Session, parser: ArgumentParser, command: str) -> None:
+def _attach_completers(request: Request, parser: ArgumentParser, command: str) -> None:
     for action in parser._actions:
         if isinstance(action, _SubParsersAction):
             for name, child in action.choices.items():
-                _attach_completers(session, child, command or name)
+                _attach_completers(request, child, command or name)
         elif not action.choices:
-            vars(action)["completer"] = _completer(session, command, action)
+            vars(action)["completer"] = _completer(request, command, action)
 
 
-def _completer(session: Session, command: str, action: Action) -> _Completer:
+def _completer(request: Request, command: str, action: Action) -> _Completer:
     """Go by what the help calls the value."""
     match action.metavar or action.dest.upper():
         case "AGENT":
-            return lambda prefix, **_: _agents(session, prefix, stopped=command == "resume")
+            return lambda prefix, **_: _agents(request, prefix, stopped=command == "resume")
         case "PATH":
             return FilesCompleter()
         case "DIR":
@@ -67,11 +67,11 @@ def _words(words: Iterable[str]) -> _Completer:
     return offer
 
 
-def _agents(session: Session, typed: str, *, stopped: bool) -> dict[str, str]:
+def _agents(request: Request, typed: str, *, stopped: bool) -> dict[str, str]:
     """Return each agent's shortest name without a space, and its alias, with what it is doing."""
     query = Query(scope="all", state="stopped" if stopped else None, limit=_MOST_AGENTS)
     try:
-        listed = list(session.discover(query))
+        listed = list(request.discover(query))
     except AgentIdError:
         return {}
     first_names = Counter(each.agent.name.first for each in listed)

@@ -2,60 +2,73 @@
 
 import gc
 import os
+import sys
 from contextlib import closing, suppress
+from typing import TYPE_CHECKING
 
-from identity.callers.origin import own_origin
+from identity.callers.caller import own_sender
 from identity.cli.commands import load
-from identity.cli.output import OwnStreams, complain
+from identity.cli.output import OwnStreams, complain, report_failed_output
 from identity.model.errors import AgentIdError
-from identity.model.hints import TYPE_CHECKING
-from identity.session import Session
+from identity.request import Request
 from identity.store.registry import Registry
 
 if TYPE_CHECKING:
     from identity.hooks.deadline import Channel
 
 
-def run(argv: list[str], already_read: bytes) -> int:
+def run(argv: list[str], already_read: bytes = b"") -> int:
     """Run any command on this process's own streams. Return its exit status."""
     channel = OwnStreams(already_read)
-    with closing(Registry(os.environ)) as registry:
-        session = Session(registry, own_origin())
-        try:
+    try:
+        with closing(Registry(os.environ)) as registry:
+            request = Request(registry, own_sender())
             if _is_hook(argv):
-                load("hook").answer(session, argv[1:], channel)
+                load("hook").answer(request, argv[1:], channel)
                 return 0
-            if "_ARGCOMPLETE" in os.environ:
-                from identity.cli.completer import complete
-
-                complete(session)
-            from identity.cli.parser import parse
-
-            command, args = parse(argv)
-            args.channel = channel
-            gc.freeze()
-            gc.enable()
-            return int(command.run(session, args))
-        except AgentIdError as error:
-            complain(str(error))
-            return 1
+            try:
+                return _parse_and_run(request, argv, channel)
+            finally:  # Also when the parser exits, after printing help.
+                sys.stdout.flush()
+    except AgentIdError as error:
+        complain(str(error))
+        return 1
+    except OSError as error:
+        return report_failed_output(error)
+    except KeyboardInterrupt:
+        return 130
 
 
-def answer(session: Session, argv: list[str], channel: "Channel") -> None:
+def _parse_and_run(request: Request, argv: list[str], channel: "Channel") -> int:
+    if "_ARGCOMPLETE" in os.environ:
+        from identity.cli.completer import complete
+
+        complete(request)
+    from identity.cli.parser import parse
+
+    command, args = parse(argv)
+    args.channel = channel
+    if not gc.isenabled():  # The imports are over, and some commands run for days.
+        gc.freeze()
+        gc.enable()
+    return int(command.run(request, args))
+
+
+def answer(request: Request, argv: list[str], channel: "Channel") -> None:
     """Answer a hook, the status line or `whoami` for another process.
 
     Help, bad usage and failures get no answer, so that process meets and reports them itself.
     """
     if _is_hook(argv):
-        load("hook").answer(session, argv[1:], channel)
+        load("hook").answer(request, argv[1:], channel)
         return
     from identity.cli.parser import parse_silently
 
     if argv[0] in ("statusline", "whoami") and (args := parse_silently(argv)):
         with suppress(AgentIdError):
-            load(argv[0]).answer(session, args, channel)
+            load(argv[0]).answer(request, args, channel)
 
 
 def _is_hook(argv: list[str]) -> bool:
-    """A hook bypasses the parser, whose status for a bad flag harnesses would read as "block"."""
+    """Return whether this is a hook, which skips the parser: its exit 2 would mean "block"."""
     return argv[:1] == ["hook"] and not {"-h", "--help"} & set(argv)

@@ -6,21 +6,21 @@ import subprocess
 import sys
 
 from identity.model.errors import Refused
-from identity.session import Session
+from identity.request import Request
 from identity.sources import panes
 from identity.sources.files import reason
 from identity.sources.programs import command_line
 from identity.sources.variables import SESSION_ID
 
 
-def carry_out(session: Session, command: panes.Command) -> int:
-    """Return its exit status. One that takes the terminal also takes this process's place."""
+def carry_out(request: Request, command: panes.Command) -> int:
+    """Run a command and return its status. One that takes the terminal replaces this process."""
     if not command.takes_terminal:
-        panes.run(command, session.origin.env)
+        panes.run(command, request.sender.env)
         return 0
-    session.registry.close()
+    request.registry.close()
     sys.stdout.flush()
-    env = {name: value for name, value in session.origin.env.items() if name != SESSION_ID}
+    env = {name: value for name, value in request.sender.env.items() if name != SESSION_ID}
     try:
         if command.directory:
             os.chdir(command.directory)
@@ -28,6 +28,11 @@ def carry_out(session: Session, command: panes.Command) -> int:
         if sys.platform == "win32":  # It has no true exec.
             signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the harness to handle.
             return subprocess.run(command_line(command.argv, env), env=env).returncode
+        for ignored in (
+            signal.SIGPIPE,
+            signal.SIGXFSZ,
+        ):  # Python ignores these, and exec keeps that.
+            signal.signal(ignored, signal.SIG_DFL)
         os.execvpe(command.argv[0], command.argv, env)
     except OSError as error:
         program = command.argv[0]

@@ -5,11 +5,11 @@ import time
 from rich.table import Table
 from rich.text import Text
 
-from identity.agents.views import project_name
 from identity.cli.table import console
 from identity.model.clock import age
 from identity.model.revisions import Revision
 from identity.model.text import one_line, reveal_invisible, same_json
+from identity.views.for_agents.replies import project_name
 
 _LINES_SHOWN = 2
 _LONGEST_LINE = 120

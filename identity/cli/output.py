@@ -1,11 +1,14 @@
 """Printing. Whatever an agent wrote reaches a terminal only through here or a table."""
 
+import errno
 import json
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 
 from identity.model.text import one_line, pretty_json, without_controls
+from identity.sources.files import reason
 from identity.store.database import COMMITTING
 
 
@@ -26,13 +29,24 @@ def print_json_array(items: Iterable[str], indent: str = "", end: str = "\n") ->
     print("[]" if opening == "[" else f"\n{indent}]", end=end)
 
 
-def is_closed_pipe(error: OSError) -> bool:
-    """As after `agent-id discover | head -1`."""
-    if sys.platform == "win32":  # It calls that an invalid argument, like much else, so try again.
-        try:
+def report_failed_output(error: OSError) -> int:
+    """Say why standard output could not be written. Return the command's exit status."""
+    if error.filename:
+        raise error
+    if _is_closed_pipe(error):
+        return 0
+    with suppress(OSError):
+        complain(f"cannot write the output: {reason(error)}; send it somewhere else")
+    return 1
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Return whether the reader has gone, as after `agent-id discover | head -1`."""
+    if sys.platform == "win32" and error.errno == errno.EINVAL:
+        try:  # Windows gives that error for much else too, so try again.
             os.write(1, b"\n")
-        except OSError as again:
-            return again.errno == error.errno
+        except OSError:
+            return True
     return isinstance(error, BrokenPipeError)
 
 
@@ -47,7 +61,7 @@ class OwnStreams:
         self._data = bytearray(already_read)
 
     def read(self, limit: int) -> bytes:
-        """Read nothing from a terminal, where it would wait. A second call gives the same."""
+        """Return the input, or nothing from a terminal. A second call gives the same."""
         if sys.stdin is not None and not sys.stdin.isatty():
             # A busy harness may write its whole event, and close the pipe only seconds later.
             while len(self._data) <= limit and not _is_whole_object(self._data):

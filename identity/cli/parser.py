@@ -4,11 +4,11 @@ import argparse
 import sys
 from functools import cache
 from types import ModuleType
+from typing import Any, NoReturn
 
 from identity import __version__
 from identity.cli.commands import COMMANDS, load
 from identity.cli.output import complain
-from identity.model.hints import Any, NoReturn
 
 _EXAMPLES = """\
 agent-id setup                            # connect your harnesses and editors
@@ -18,16 +18,12 @@ agent-id discover --help                  # more on one command
 """
 
 
-# Nothing here is translated, and argparse's search for translations costs more than its parsing.
-vars(argparse)["_"] = lambda message: message
-
-
 class UsageError(Exception):
     pass
 
 
 class Parser(argparse.ArgumentParser):
-    """Its help gives the first paragraph of `about` and the examples before any of the rules."""
+    """A parser whose help opens with the first paragraph of `about` and the examples."""
 
     def __init__(self, *, about: str, examples: str, **options: Any) -> None:
         self.lead, _, details = about.strip().partition("\n\n")
@@ -67,7 +63,7 @@ def parse_silently(argv: list[str]) -> argparse.Namespace | None:
 
 
 def top_parser(*, with_commands: bool = False) -> Parser:
-    """Loading every command is slow, so only completion asks for them."""
+    """Return the parser of the first word. Only completion needs all the commands in it."""
     table = "".join(f"  {name:<12}{summary}\n" for name, summary in COMMANDS.items())
     parser = Parser(
         prog="agent-id",

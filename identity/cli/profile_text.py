@@ -6,10 +6,9 @@ import sys
 
 from identity.cli.output import tab_separated
 from identity.model.clock import SECOND, stamp
-from identity.model.results import to_json
 from identity.model.revisions import Revision
 from identity.model.text import Json, one_line, pretty_json, reveal_invisible, without_empty
-from identity.profiles.request import ProfileReport
+from identity.profiles.verbs import ProfileReport
 from identity.profiles.views import ProfileUpdate, layer_info, note
 
 _DIFF_COLOURS = {"+": "32", "-": "31", "@": "36"}
@@ -17,7 +16,9 @@ _DIFF_COLOURS = {"+": "32", "-": "31", "@": "36"}
 
 def revision_json(revision: Revision) -> Json:
     facts = {"status": revision.status, "author": revision.author, "reason": revision.reason}
-    return to_json(layer_info(revision)) | without_empty(facts) | {"created_at": stamp(revision.at)}
+    return (
+        layer_info(revision).to_dict() | without_empty(facts) | {"created_at": stamp(revision.at)}
+    )
 
 
 def print_profile(report: ProfileReport) -> None:

@@ -1,9 +1,11 @@
-"""The arguments and output that the Rust agent-id's commands about one session share."""
+"""Arguments and output in the Rust agent-id's form, which several commands share."""
 
+import sys
 from argparse import ArgumentParser
+from collections.abc import Iterable
 
 from identity.agents.snapshot import Snapshot
-from identity.cli.output import print_json
+from identity.cli.output import print_json, tab_separated
 
 
 def add_session(parser: ArgumentParser, name: str = "SESSION_ID", what: str = "session") -> None:
@@ -21,9 +23,28 @@ def add_json(parser: ArgumentParser) -> None:
 
 def print_agent(snapshot: Snapshot, as_json: bool) -> int:
     if as_json:
-        from identity.agents.views import rust_record
+        from identity.views.for_agents.replies import rust_record
 
         print_json(rust_record(snapshot))
     else:
         print(snapshot.agent.name)
     return 0
+
+
+def plain_line(snapshot: Snapshot) -> str:
+    agent = snapshot.agent
+    fields = [str(agent.name), agent.session_id, f"state:{snapshot.state.value}"]
+    if snapshot.summary:
+        fields.append(f"summary:{snapshot.summary.text}")
+    if agent.cwd:
+        fields.append(f"cwd:{agent.cwd}")
+    for pane in snapshot.panes:
+        workspace = pane.get("workspace_label", pane["workspace_id"])
+        fields.append(f"herdr:{pane['agent_status']} pane:{pane['pane_id']} workspace:{workspace}")
+    return tab_separated(*fields) + "\n"
+
+
+def print_listing(lines: Iterable[str]) -> None:
+    rest = iter(lines)
+    sys.stdout.write(next(rest, "(no identities)\n"))
+    sys.stdout.writelines(rest)

@@ -12,12 +12,12 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.padding import Padding
 from rich.text import Text
 
-from identity.agents.order import Row, arrange
 from identity.agents.snapshot import Snapshot
-from identity.briefing.roster import describe_wait
 from identity.model.agent import State, StateReason
 from identity.model.clock import age
 from identity.model.text import NO_KEYS, one_line
+from identity.store.database import Row
+from identity.views.roster import arrange, describe_wait
 
 _STYLES = {"blocked": "bold red", "waiting": "yellow", "working": "green", "idle": "cyan"}
 _GAP = 2

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib import import_module
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from identity.harnesses.programs import PROGRAMS, NamedCaller, Program
 from identity.model.errors import Refused
-from identity.model.hints import TYPE_CHECKING
 from identity.model.text import Json, quoted
 from identity.sources.launchers import command_name, script_of
 from identity.sources.variables import Environment
@@ -89,7 +89,7 @@ def caller_in_meta(meta: Json) -> tuple[NamedCaller, Program | None] | None:
 
 
 def is_daemon(program: Program | None, argv: Sequence[str]) -> bool:
-    """Go by the first subcommand, since a later word may be the user's prompt."""
+    """Return whether the first subcommand is a daemon's. A later word may be part of a prompt."""
     if program is None:
         return False
     words = (word for before, word in pairwise(argv) if before not in program.flags_with_a_value)
@@ -118,8 +118,7 @@ def names() -> tuple[str, ...]:
 def wirings(env: Environment, install: "Install") -> dict[str, "Wiring"]:
     """Return everything that `setup` can wire, by name."""
     from identity.harnesses import editors
-    from identity.harnesses.placeholders import PLACEHOLDERS
 
     every = [adapter(name).wiring(env, install) for name in WITH_HOOKS]
     every += editors.wirings(env, install)
-    return {each.name: each.expanding(env, PLACEHOLDERS.get(each.name, ())) for each in every}
+    return {each.name: each.expanding(env) for each in every}

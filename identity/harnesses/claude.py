@@ -3,23 +3,25 @@
 import os
 from contextlib import suppress
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from identity.harnesses.common import (
+    BRACED_VARIABLE,
     HOOK_SECONDS,
+    MOST_BYTES,
     denied_server_veto,
     directory,
     hook_output,
     own_tool,
+    parse_record,
+    read_record,
     session_of,
     with_caller,
 )
 from identity.harnesses.programs import CLAUDE
-from identity.harnesses.protocol import Status
-from identity.harnesses.records import MOST_BYTES, parse_record, read_record
 from identity.model.agent import State, StateReason
 from identity.model.clock import LATEST
-from identity.model.events import Event, Kind, Outcome
-from identity.model.hints import TYPE_CHECKING
+from identity.model.events import Event, Kind, Outcome, PublishedState
 from identity.model.text import Json, text_at
 from identity.model.tools import PREAPPROVED, SERVER
 from identity.sources.files import read_start
@@ -104,7 +106,7 @@ class _SessionFiles:
     def directory(self, env: Environment) -> str:
         return os.path.join(_folder(env), "sessions")
 
-    def read(self, directory: str, pid: int, session_id: str | None = None) -> Status:
+    def read(self, directory: str, pid: int, session_id: str | None = None) -> PublishedState:
         return _status_in(read_start(f"{directory}/{pid}.json", MOST_BYTES))
 
     def predecessor(self, directory: str, session_id: str) -> str | None:
@@ -117,13 +119,13 @@ class _SessionFiles:
 
 
 @lru_cache(maxsize=64)  # A server reads the same few files again and again.
-def _status_in(data: bytes) -> Status:
+def _status_in(data: bytes) -> PublishedState:
     record = parse_record(data)
     milliseconds = record.get("statusUpdatedAt")
     since = milliseconds * 10**6 if isinstance(milliseconds, int) else 0
     status, waiting_for = text_at(record, "status"), text_at(record, "waitingFor")
     name = text_at(record, "name")
-    return Status(
+    return PublishedState(
         session_id=text_at(record, "sessionId"),
         state=None if waiting_for == _OPEN_MENU else _STATES.get(status),
         reason=_REASONS.get(waiting_for or status),
@@ -253,7 +255,7 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
     if install.on_windows:  # Its shell may be Git Bash or PowerShell, and this form needs neither.
         call = {"command": install.cli, "args": ["hook", "claude"]}
     handler = {"type": "command", **call, "timeout": HOOK_SECONDS}
-    hooks = Hooks(handler, _WIRED, optional=("PreCompact", "PostToolUse"))
+    hooks = Hooks(handler, _WIRED)
     approvals = Items(("permissions", "allow"), [_TOOL_PREFIX + tool for tool in PREAPPROVED])
     settings = SettingsFile(
         os.path.join(folder, "settings.json"),
@@ -261,7 +263,9 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
         vetoes={**denied_server_veto(), ("disableAllHooks",): lambda value: value is True},
     )
     files = (SettingsFile(state, [server]), settings, skill(folder))
-    return Wiring("claude", "Claude Code", folder, files, program="claude")
+    return Wiring(
+        "claude", "Claude Code", folder, files, program="claude", placeholders=[BRACED_VARIABLE]
+    )
 
 
 def _folder(env: Environment) -> str:

@@ -1,17 +1,20 @@
 """Codex. Its tool calls name their own thread, so no hook needs to rewrite them."""
 
 import os
+import sqlite3
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING
 
 from identity.harnesses.common import (
     HOOK_SECONDS,
     directory,
+    files_in_patch,
     hook_output,
     session_of,
 )
 from identity.model.agent import StateReason
 from identity.model.events import Event, Kind, Outcome
-from identity.model.hints import TYPE_CHECKING
-from identity.model.text import Json, text_at
+from identity.model.text import Json, one_line, text_at
 from identity.model.tools import NEEDS_APPROVAL, PREAPPROVED, SERVER
 from identity.sources import variables
 from identity.sources.variables import Environment
@@ -58,6 +61,10 @@ _WIRED: dict[str, Json] = {
 }
 _WIRED_FOR_EDITS: dict[str, Json] = {"PostToolUse": {"matcher": _EDIT_TOOL}}
 
+
+_DATABASE = "state_5.sqlite"
+_QUERY = "SELECT name, substr(first_user_message, 1, 1000) FROM threads WHERE id = ?"
+_URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3f", "#": "%23"})
 
 STATUS_FILES = None
 
@@ -118,16 +125,8 @@ def _edited(payload: Json) -> tuple[str, ...]:
     result = text_at(payload, "tool_response") or ""
     if result.startswith("Exit code: ") and not result.startswith("Exit code: 0"):
         return ()
-    from identity.harnesses.patches import files_in_patch
-
     paths = files_in_patch(text_at(payload, "tool_input", "command") or "")
     return tuple(os.path.join(text_at(payload, "cwd") or "", path) for path in paths)
-
-
-def _title(payload: Json, env: Environment) -> str | None:
-    from identity.harnesses.codex_titles import thread_title
-
-    return thread_title(directory(env, "CODEX_HOME", ".codex"), session_of(payload))
 
 
 def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
@@ -159,8 +158,7 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
     )
     command = install.hook("codex", powershell=install.on_windows)
     handler = {"type": "command", "command": command, "timeout": HOOK_SECONDS}
-    optional = ("PreToolUse", "PostModelRequest")
-    entry = Hooks(handler, _WIRED, optional=optional, extra=_WIRED_FOR_EDITS)
+    entry = Hooks(handler, _WIRED, extra=_WIRED_FOR_EDITS)
     files, former = with_hooks(config, entry)
     return Wiring(
         "codex",
@@ -172,3 +170,24 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
         next_step="Start it and trust the hooks when it asks, or under /hooks. Until then it skips "
         "them: the tools work, but agents are not told their names.",
     )
+
+
+def _title(payload: Json, env: Environment) -> str | None:
+    """Return a thread's name, which Codex keeps in its own database and gives to no hook."""
+    database = os.path.join(directory(env, "CODEX_HOME", ".codex"), _DATABASE)
+    match _read_thread(database, session_of(payload)):
+        case (str(name), str(prompt)):
+            # If no model comes up with a title, Codex takes the start of the first prompt.
+            is_copy = one_line(prompt).startswith(one_line(name).removesuffix("…"))
+            return None if is_copy else name
+    return None
+
+
+def _read_thread(path: str, thread: str) -> object:
+    uri = f"file:{path.translate(_URI_ESCAPES)}?mode=ro"
+    with (
+        suppress(sqlite3.Error, ValueError),
+        closing(sqlite3.connect(uri, uri=True, timeout=0)) as database,
+    ):
+        return database.execute(_QUERY, (thread,)).fetchone()
+    return None

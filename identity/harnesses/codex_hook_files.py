@@ -29,12 +29,12 @@ def with_hooks(config: SettingsFile, hooks: Hooks) -> tuple[list[SettingsFile], 
     if not (prefers_config or any(own_handlers(in_config))):
         return [config, separate], []
     if any(own_handlers(in_separate)):  # Until they have moved, they work where they are.
-        hooks = replace(hooks, optional=tuple(hooks.events))
+        hooks = replace(hooks, are_still_elsewhere=True)
     return [replace(config, entries=[*config.entries, hooks])], [separate]
 
 
 def _feature_switch(config: Document) -> Keys:
-    """The feature's older name counts only without the newer."""
+    """Return the setting that turns hooks off. Its older name counts only without the newer."""
     has_newer = config.get(("features", "hooks")) is not None
     return "features", "hooks" if has_newer else "codex_hooks"
 

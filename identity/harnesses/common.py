@@ -1,16 +1,27 @@
-"""What the adapters have in common."""
+"""What the adapters share. In a harness's own files, anything unexpected reads as nothing."""
 
+import json
 import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from identity.model.errors import Refused
 from identity.model.events import Outcome
-from identity.model.hints import TYPE_CHECKING
 from identity.model.text import Json, text_at
 from identity.model.tools import SERVER, TOOLS
-from identity.sources.variables import Environment, home, variable
+from identity.sources.files import read_start
+from identity.sources.variables import SESSION_ID, Environment, home, variable
 
 if TYPE_CHECKING:
     from identity.setup.wiring import Vetoes
+
+MOST_BYTES = 1 << 16
+# The `apply_patch` tool's format, which several harnesses give to OpenAI's models.
+_HEADERS = ("*** Add File:", "*** Update File:", "*** Move to:", "*** Delete File:")
+# How harnesses write a variable in the command of an MCP server.
+BRACED_VARIABLE = r"\$\{(?P<name>\w+)\}"
+BARE_VARIABLE = r"\$(?P<name>\w+)"
 
 HOOK_SECONDS = 10
 """A hook gives up by itself before this; the limit is for a machine that has stalled."""
@@ -40,8 +51,25 @@ def with_caller(tool: str | None, arguments: object, outcome: Outcome) -> Json |
     return given | {"session_id": outcome.session_id}
 
 
+def with_session_id(arguments: Json, session_id: str) -> Json | None:
+    """Return a shell tool's arguments with `agent-id` told who runs it, or None if they can stay.
+
+    Only `agent-id` gets the variable. Any other program would pass it to the agents that it starts.
+    """
+    told = line = text_at(arguments, "command") or ""
+    if SERVER not in line or SESSION_ID in line:
+        return None
+    from identity.sources.shell import simple_commands
+
+    commands = simple_commands(line)
+    starts = [c.start for c in commands if c.words[0].strip("'\"").rpartition("/")[2] == SERVER]
+    for start in sorted(starts, reverse=True):
+        told = f"{told[:start]}{SESSION_ID}={session_id} {told[start:]}"
+    return arguments | {"command": told} if starts else None
+
+
 def registers_a_worker(tool: str, arguments: object) -> bool:
-    """An agent may name a worker that it is about to start, and then the id is not its own."""
+    """Return whether a call names a worker that the agent will start, and not the agent itself."""
     return tool == "register" and bool(_typed_id(arguments))
 
 
@@ -74,3 +102,35 @@ def server_list_vetoes() -> "Vetoes":
         ),
         ("mcp", "excluded"): lambda names: isinstance(names, list) and SERVER in names,
     }
+
+
+def files_in_patch(patch: str) -> tuple[str, ...]:
+    """Return each file that a patch touches, as it is written there. A move touches two."""
+    # A file's own lines begin with a space, "+" or "-", so none is taken for a header.
+    headers = (line for line in patch.split("\n") if line.startswith(_HEADERS))
+    paths = (header.partition(":")[2].strip() for header in headers)
+    return tuple(dict.fromkeys(filter(None, paths)))
+
+
+def read_record(path: str) -> Json:
+    """Return a small file's JSON object."""
+    return parse_record(read_start(path, MOST_BYTES))
+
+
+def latest_records(path: str | None, containing: bytes = b"") -> Iterator[Json]:
+    """Yield the objects near the end of a file that has one on each line, the newest first."""
+    lines = []
+    with suppress(OSError, ValueError):
+        if path and os.path.isfile(path):
+            with open(path, "rb") as file:
+                file.seek(max(0, os.path.getsize(path) - MOST_BYTES))
+                lines = file.read(MOST_BYTES).split(b"\n")
+    return filter(None, (parse_record(line) for line in reversed(lines) if containing in line))
+
+
+def parse_record(data: bytes) -> Json:
+    try:
+        record = json.loads(data)
+    except (ValueError, RecursionError):
+        return {}
+    return record if isinstance(record, dict) else {}

@@ -1,13 +1,20 @@
 """GitHub Copilot CLI."""
 
 import os
+from typing import TYPE_CHECKING
 
-from identity.harnesses.common import HOOK_SECONDS, directory, own_tool, with_caller
+from identity.harnesses.common import (
+    HOOK_SECONDS,
+    directory,
+    files_in_patch,
+    own_tool,
+    with_caller,
+    with_session_id,
+)
 from identity.harnesses.copilot_sessions import SessionFolders
 from identity.model.agent import StateReason
 from identity.model.errors import Refused
 from identity.model.events import Event, Kind, Outcome
-from identity.model.hints import TYPE_CHECKING
 from identity.model.text import Json, text_at, without_empty
 from identity.model.tools import SERVER
 from identity.sources.variables import Environment, variable
@@ -100,8 +107,6 @@ def _edited(payload: Json) -> tuple[str, ...]:
     if text_at(payload, "toolResult", "resultType") != "success":
         return ()
     if payload.get("toolName") == "apply_patch":
-        from identity.harnesses.patches import files_in_patch
-
         return files_in_patch(text_at(payload, "toolArgs") or "")
     path = text_at(payload, "toolArgs", "path")
     return (path,) if path and payload.get("toolName") in ("create", "edit") else ()
@@ -123,8 +128,6 @@ def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
 def _arguments(payload: Json, event: Event, outcome: Outcome) -> Json | None:
     tool, given = text_at(payload, "toolName"), payload.get("toolArgs")
     if tool == "bash" and event.parent_id and isinstance(given, dict):
-        from identity.harnesses.shell import with_session_id
-
         # The id in a subagent's shell is neither its own nor its parent's.
         return with_session_id(given, outcome.session_id)
     return with_caller(own_tool(tool, _TOOL_PREFIX), given, outcome)

@@ -4,12 +4,11 @@ import os
 import re
 from contextlib import suppress
 
-from identity.harnesses.common import directory
-from identity.harnesses.protocol import Status
-from identity.harnesses.records import latest_records
+from identity.harnesses.common import directory, latest_records
 from identity.model.agent import State, StateReason
 from identity.model.clock import parse_moment
 from identity.model.errors import Refused
+from identity.model.events import PublishedState
 from identity.model.frozen import replace
 from identity.model.text import Json, parse_json, text_at
 from identity.sources.files import read_start
@@ -31,9 +30,9 @@ class SessionFolders:
     def directory(self, env: Environment) -> str:
         return os.path.join(directory(env, "COPILOT_HOME", ".copilot"), "session-state")
 
-    def read(self, directory: str, pid: int, session_id: str | None = None) -> Status:
+    def read(self, directory: str, pid: int, session_id: str | None = None) -> PublishedState:
         if session_id is None:  # One process may hold several conversations.
-            return Status()
+            return PublishedState()
         status = _state(list(latest_records(_log(directory, session_id))))
         return replace(status, session_id=session_id, title=self.title(directory, session_id))
 
@@ -57,7 +56,7 @@ def _log(directory: str, session_id: str) -> str:
     return f"{directory}/{session_id}/events.jsonl"
 
 
-def _state(events: list[Json]) -> Status:
+def _state(events: list[Json]) -> PublishedState:
     """Return a state only where the hooks have missed it. `events` are newest first."""
     has_replied = False
     for event in (each for each in events if not each.get("agentId")):
@@ -65,13 +64,13 @@ def _state(events: list[Json]) -> Status:
         is_cancelled = text_at(event, "data", "result", "kind") == "cancelled"  # by an abort
         if kind in _UNREPORTED and not (has_replied or is_cancelled):
             state, reason = _UNREPORTED[kind]
-            return Status(state=state, reason=reason, since=_moment(event))
+            return PublishedState(state=state, reason=reason, since=_moment(event))
         has_replied = has_replied or hook == "agentStop"
         if kind in _REPORTED or hook in _REPORTING_HOOKS:
             break
     if has_replied and _runs_subagents(events):
-        return Status(state="idle", reason="background")
-    return Status()
+        return PublishedState(state="idle", reason="background")
+    return PublishedState()
 
 
 def _runs_subagents(events: list[Json]) -> bool:

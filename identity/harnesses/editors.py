@@ -2,11 +2,11 @@
 
 import os
 import sys
+from typing import TYPE_CHECKING
 
 from identity.harnesses.common import directory
 from identity.harnesses.programs import NamedCaller
 from identity.model.frozen import Frozen
-from identity.model.hints import TYPE_CHECKING
 from identity.model.text import Json, text_at
 from identity.model.tools import SERVER
 from identity.sources.variables import WORKSPACE, Environment, home
@@ -37,6 +37,7 @@ _CLAUDE_DESKTOP = Editor(
 )
 _EDITORS = (_CURSOR, _VSCODE, _ZED, _CLAUDE_DESKTOP)
 
+_PLACEHOLDERS = (r"\$\{env:(?P<name>\w+)\}", r"\$\{userHome\}")
 NAMES = tuple(editor.name for editor in _EDITORS)
 
 
@@ -62,7 +63,10 @@ def wirings(env: Environment, install: "Install", platform: str = sys.platform) 
     def wire(editor: Editor, parts: tuple[str, ...], *entries: Entry) -> Wiring:
         path = os.path.join(*parts)
         file = SettingsFile(path, entries)
-        return Wiring(editor.name, editor.title, os.path.dirname(path), [file])
+        expanded = _PLACEHOLDERS if editor in (_CURSOR, _VSCODE) else ()
+        return Wiring(
+            editor.name, editor.title, os.path.dirname(path), [file], placeholders=expanded
+        )
 
     user = home(env)
     if platform == "win32":

@@ -1,20 +1,22 @@
 """Gemini CLI. Nothing tells its subagents apart, so they act as their parent."""
 
 import os
+from typing import TYPE_CHECKING
 
 from identity.harnesses.common import (
+    BARE_VARIABLE,
+    BRACED_VARIABLE,
     HOOK_SECONDS,
     directory,
     hook_output,
+    latest_records,
     own_tool,
     server_list_vetoes,
     session_of,
     with_caller,
 )
-from identity.harnesses.records import latest_records
 from identity.model.agent import StateReason
 from identity.model.events import Event, Kind, Outcome
-from identity.model.hints import TYPE_CHECKING
 from identity.model.text import Json, text_at
 from identity.model.tools import PREAPPROVED, SERVER
 from identity.sources.variables import Environment, variable
@@ -141,5 +143,10 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
     )
     policy = OwnFile(os.path.join(folder, "policies", f"{SERVER}.toml"), f"# {MARK}\n{rules}")
     return Wiring(
-        "gemini", "Gemini CLI", folder, (settings, policy, skill(folder)), program="gemini"
+        "gemini",
+        "Gemini CLI",
+        folder,
+        (settings, policy, skill(folder)),
+        program="gemini",
+        placeholders=[BRACED_VARIABLE, BARE_VARIABLE],
     )

@@ -1,12 +1,19 @@
 """OMP, whose events arrive through `plugins/omp.js`."""
 
 import os
+from typing import TYPE_CHECKING
 
-from identity.harnesses.common import directory, own_tool, session_of, with_caller
+from identity.harnesses.common import (
+    BRACED_VARIABLE,
+    directory,
+    own_tool,
+    session_of,
+    with_caller,
+    with_session_id,
+)
 from identity.model.agent import StateReason
 from identity.model.errors import Refused
 from identity.model.events import Event, Kind, Outcome
-from identity.model.hints import TYPE_CHECKING
 from identity.model.rules import AUTO_SUMMARY_LIMIT
 from identity.model.text import Json, compact_json, one_line, parse_json, text_at, without_empty
 from identity.model.tools import SERVER
@@ -104,16 +111,17 @@ def _tool_input(payload: Json, outcome: Outcome) -> Json | None:
 
 
 def _shell_input(given: Json, outcome: Outcome) -> Json | None:
-    """Change the command line itself, since OMP refuses an `env` argument from 18.2.7 on."""
-    from identity.harnesses.shell import with_session_id
-
+    """Return a shell call that names its session. From 18.2.7 on, OMP refuses an `env` argument."""
     if isinstance(env := given.get("env"), dict) and SESSION_ID in env:
         return None
     return with_session_id(given, outcome.session_id)
 
 
 def _device_input(given: Json, outcome: Outcome) -> Json | None:
-    """An MCP call starts as a `write`. Changed any later, it would need a second approval."""
+    """Return the `write` that starts an MCP call, with its caller in it.
+
+    A change at any later step would need a second approval.
+    """
     tool = own_tool(text_at(given, "path"), f"xd://{_TOOL_PREFIX}")
     try:
         typed = parse_json(text_at(given, "content") or "", "content")
@@ -135,12 +143,11 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
         "omp",
         os.path.join(folder, "extensions"),
         install,
-        entry_points={0: "export default"},
         TOOL_PREFIX=_TOOL_PREFIX,
         SUMMARY_PROMPT=texts.document("summariser").format(limit=AUTO_SUMMARY_LIMIT),
     )
     files = (SettingsFile(os.path.join(folder, "mcp.json"), [server]), extension, skill(folder))
-    return Wiring("omp", "OMP", folder, files, program="omp")
+    return Wiring("omp", "OMP", folder, files, program="omp", placeholders=[BRACED_VARIABLE])
 
 
 def _agent_directory(env: Environment) -> str:

@@ -1,11 +1,11 @@
 """OpenCode. Its events come through `plugins/opencode.js` or, from version 2, `opencode2.js`."""
 
 import os
+from typing import TYPE_CHECKING
 
-from identity.harnesses.common import directory, own_tool, session_of, with_caller
+from identity.harnesses.common import directory, files_in_patch, own_tool, session_of, with_caller
 from identity.model.agent import StateReason
 from identity.model.events import Event, Kind, Outcome
-from identity.model.hints import TYPE_CHECKING
 from identity.model.text import Json, text_at, without_empty
 from identity.model.tools import NEEDS_APPROVAL, SERVER
 from identity.sources.variables import Environment
@@ -90,8 +90,6 @@ def _reason(name: str | None, payload: Json) -> StateReason | None:
 def _edited(payload: Json) -> tuple[str, ...]:
     if path := text_at(payload, "file"):
         return (path,)
-    from identity.harnesses.patches import files_in_patch
-
     return files_in_patch(text_at(payload, "patch") or "")
 
 
@@ -138,7 +136,6 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
         os.path.join(folder, "plugins"),
         install,
         "opencode2",
-        entry_points={0: "export const AgentId", 2: "export default"},
         SERVER=SERVER,
         FROM_TERMINAL=_FROM_TERMINAL,
         TOOL_PREFIX=_TOOL_PREFIX,
@@ -150,4 +147,11 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
         script("opencode2_terminal", SERVER=SERVER, FROM_TERMINAL=_FROM_TERMINAL),
     )
     files = (config, forwarder, watcher, skill(folder))
-    return Wiring("opencode", "OpenCode", folder, files, program="opencode")
+    return Wiring(
+        "opencode",
+        "OpenCode",
+        folder,
+        files,
+        program="opencode",
+        placeholders=[r"\{env:(?P<name>\w+)\}"],
+    )

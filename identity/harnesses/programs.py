@@ -19,6 +19,8 @@ class Program(Frozen):
 
     name: str
     """Both the harness's name here and its command."""
+    newest_tried: str
+    """Its newest release that the tests have run. A test holds this to the lab's pins."""
     client: str
     """Its MCP `clientInfo.name`."""
     marker: str
@@ -60,6 +62,7 @@ class Program(Frozen):
 
 CLAUDE = Program(
     name="claude",
+    newest_tried="2.1.358",
     client="claude-code",
     marker="CLAUDECODE",
     installed_under=("/@anthropic-ai/claude-code", "/claude/versions/"),
@@ -78,6 +81,7 @@ def _caller_in_codex_meta(meta: Json) -> NamedCaller | None:
 
 CODEX = Program(
     name="codex",
+    newest_tried="0.177.3",
     client="codex-mcp-client",
     marker="CODEX_THREAD_ID",
     daemon_commands=("app-server", "mcp-server"),
@@ -92,6 +96,7 @@ CODEX = Program(
 
 GEMINI = Program(
     name="gemini",
+    newest_tried="0.72.0",
     client="gemini-cli-mcp-client",
     marker="GEMINI_CLI",
     installed_under=("/gemini-cli/",),
@@ -107,6 +112,7 @@ def _caller_in_opencode_meta(meta: Json) -> NamedCaller | None:
 
 OPENCODE = Program(
     name="opencode",
+    newest_tried="2.2.5",
     client="opencode",
     marker="OPENCODE",
     daemon_commands=("serve", "web", "acp"),
@@ -121,6 +127,7 @@ OPENCODE = Program(
 
 OMP = Program(
     name="omp",
+    newest_tried="18.1.21",
     client="omp-coding-agent",
     marker="OMPCODE",
     installed_under=("/pi-coding-agent/",),
@@ -131,6 +138,7 @@ OMP = Program(
 
 COPILOT = Program(
     name="copilot",
+    newest_tried="1.0.102",
     client="copilot-cli",
     marker="COPILOT_CLI",
     installed_under=("/@github/copilot/", "/@github/copilot-"),
@@ -143,6 +151,7 @@ COPILOT = Program(
 
 QWEN = Program(
     name="qwen",
+    newest_tried="0.24.4",
     client=f"qwen-cli-mcp-client-{SERVER}",
     marker="QWEN_CODE",
     installed_under=("/@qwen-code/qwen-code/",),

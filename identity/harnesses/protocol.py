@@ -2,10 +2,9 @@
 
 import json
 from binascii import crc32
+from typing import TYPE_CHECKING, Protocol
 
-from identity.model.agent import State, StateReason
-from identity.model.frozen import Frozen
-from identity.model.hints import TYPE_CHECKING, Protocol
+from identity.model.events import PublishedState
 from identity.model.text import Json
 from identity.sources.variables import Environment
 
@@ -15,27 +14,12 @@ if TYPE_CHECKING:  # Every command loads this module, and few need these.
     from identity.setup.wiring import Wiring
 
 
-class Status(Frozen):
-    """What a harness publishes about one of its own processes."""
-
-    session_id: str | None = None
-    state: State | None = None
-    reason: StateReason | None = None
-    since: int | None = None
-    title: str | None = None
-    """What the user or a model has called the conversation. Never a placeholder."""
-    address: str | None = None
-    """What the harness's own messaging calls it."""
-    is_vacant: bool = False
-    """The process lives, but nobody is in its conversation."""
-
-
 class StatusFiles(Protocol):
     """A harness's internal files, so anything unexpected reads as nothing published."""
 
     def directory(self, env: Environment) -> str: ...
 
-    def read(self, directory: str, pid: int, session_id: str | None = None) -> Status:
+    def read(self, directory: str, pid: int, session_id: str | None = None) -> PublishedState:
         """`session_id` is the conversation that the process is believed to hold, if any."""
 
     def predecessor(self, directory: str, session_id: str) -> str | None:

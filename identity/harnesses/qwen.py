@@ -1,22 +1,25 @@
 """Qwen Code."""
 
 import os
+from typing import TYPE_CHECKING
 
 from identity.harnesses.common import (
+    BARE_VARIABLE,
+    BRACED_VARIABLE,
     HOOK_SECONDS,
     denied_server_veto,
     directory,
     hook_output,
+    latest_records,
     own_tool,
+    read_record,
     registers_a_worker,
     server_list_vetoes,
     session_of,
 )
-from identity.harnesses.protocol import Status, call_key
-from identity.harnesses.records import latest_records, read_record
+from identity.harnesses.protocol import call_key
 from identity.model.agent import StateReason
-from identity.model.events import Event, Kind, Outcome
-from identity.model.hints import TYPE_CHECKING
+from identity.model.events import Event, Kind, Outcome, PublishedState
 from identity.model.text import Json, text_at
 from identity.model.tools import PREAPPROVED, SERVER
 from identity.sources.variables import Environment, home, variable
@@ -74,10 +77,10 @@ class _SessionFiles:
     def directory(self, env: Environment) -> str:
         return os.path.join(_folder(env), "sessions")
 
-    def read(self, directory: str, pid: int, session_id: str | None = None) -> Status:
+    def read(self, directory: str, pid: int, session_id: str | None = None) -> PublishedState:
         record = read_record(f"{directory}/{pid}.json")
         address = text_at(record, "name") if record.get("ipcPath") else None
-        return Status(session_id=text_at(record, "sessionId"), address=address)
+        return PublishedState(session_id=text_at(record, "sessionId"), address=address)
 
     def predecessor(self, directory: str, session_id: str) -> str | None:
         return None
@@ -184,7 +187,14 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
             ("disableAllHooks",): lambda value: value is True,
         },
     )
-    return Wiring("qwen", "Qwen Code", folder, (settings, skill(folder)), program="qwen")
+    return Wiring(
+        "qwen",
+        "Qwen Code",
+        folder,
+        (settings, skill(folder)),
+        program="qwen",
+        placeholders=[BRACED_VARIABLE, BARE_VARIABLE],
+    )
 
 
 def _folder(env: Environment) -> str:

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 
 from identity import harnesses
-from identity.health.check import Check
-from identity.health.plugins import find_plugin_fault
-from identity.health.versions import check_versions
+from identity.health import Check
+from identity.health.programs import check_versions, find_plugin_fault
+from identity.health.servers import check_running_servers
 from identity.model.clock import DAY, age, parse_moment
 from identity.model.errors import AgentIdError, Refused
 from identity.model.text import counted
@@ -61,6 +61,7 @@ def _check_registry(registry: Registry) -> Iterator[Check]:
     try:
         store = registry.store
         checks = [_check_store(store), *_check_records(store), *_check_proposals(store)]
+        checks += filter(None, [check_running_servers(registry)])
     except AgentIdError as error:
         remedy = "Mend that and run `agent-id doctor` again. Nothing has been deleted."
         checks = [Check("store", "broken", str(error), remedy)]
@@ -81,7 +82,7 @@ def _check_store(store: Store) -> Check:
 def _check_records(store: Store) -> Iterator[Check]:
     damaged: list[DamagedAgent] = []
     for ended in (False, True):
-        deque(store.agents.scan(Selection(ended=ended), on_damage=damaged.append), maxlen=0)
+        deque(store.agents.oldest_first(Selection(ended=ended), damaged.append), maxlen=0)
     if damaged:
         named = ", ".join(error.session_id for error in damaged[:_NAMED])
         more = " and others" if len(damaged) > _NAMED else ""
@@ -138,7 +139,7 @@ def _check_hooks(wiring: Wiring, receipts: Receipts, root: str) -> Check:
 
 
 def _check_problems(root: str, wirings: Sequence[Wiring]) -> Check:
-    """Only a harness's recent failure is broken, and only until a hook has succeeded after it."""
+    """Report the last day's problems. A hook's is `broken` until a hook has succeeded after it."""
     since = time.time_ns() - DAY
     recent = [line for line in problem_log.read_problems(root) if _moment(line) > since]
     if not recent:

@@ -1,13 +1,12 @@
 """The time limit on a reply that a harness is waiting for."""
 
+import threading
 import time
-from _thread import allocate_lock, start_new_thread
 from collections.abc import Callable
+from typing import Protocol
 
-from identity.model.hints import Protocol
-
-PATIENCE = 1.2
-"""For the database. It leaves time to explain a failure before the limit."""
+HOOK_LOCK_TIMEOUT = 1.2
+"""Seconds to wait for the database, which leaves time to explain a failure before the limit."""
 
 _LIMIT = 1.6
 _LIMIT_WITH_PROGRESS = 6.0
@@ -23,7 +22,7 @@ class Channel(Protocol):
         """Give the one reply. Return whether it was taken."""
 
     def abandon(self) -> None:
-        """Time is up, and the reply has been sent. The work may be stopped or left to finish."""
+        """Stop the work or leave it to finish, once time is up and the reply has been sent."""
 
 
 class Deadline:
@@ -36,21 +35,22 @@ class Deadline:
         self._channel, self._on_timeout = channel, on_timeout
         self._started = time.monotonic()
         self._has_timed_out = False
-        self._replying, self._unclaimed = allocate_lock(), allocate_lock()
-        self._unclaimed.acquire()
-        start_new_thread(self._watch, ())
+        self._replying, self._claimed = threading.Lock(), threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
 
     def claim(self) -> bool:
         """Stop the clock. Return whether the reply is still the caller's to send."""
-        self._replying.acquire()
-        self._unclaimed.release()
+        with self._replying:
+            self._claimed.set()
         return not self._has_timed_out
 
     def _watch(self) -> None:
         while (remaining := self._due() - time.monotonic()) > 0:
-            if self._unclaimed.acquire(timeout=remaining):
+            if self._claimed.wait(remaining):
                 return
-        if self._replying.acquire(blocking=False):
+        with self._replying:
+            if self._claimed.is_set():
+                return
             self._has_timed_out = True
             try:
                 waited = time.monotonic() - self._started
@@ -58,7 +58,6 @@ class Deadline:
                 self._channel.send(self.fallback)
             finally:
                 self._channel.abandon()
-                self._replying.release()
 
     def _due(self) -> float:
         latest = max(self._started, self.progressed_at())

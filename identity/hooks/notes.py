@@ -1,32 +1,41 @@
-"""What one hook leaves for the next: what each agent has been told, and events not in the registry.
+"""What one hook leaves for the next, or for the server.
 
-These are local files, a folder for each harness process, because they matter most while the
-registry cannot be written. A note that cannot be written is dropped, and at worst something is
-said twice.
+That is what each agent has been told, events that are not in the registry, and who is about to call
+a tool. These are local files, a folder for each harness process, because they matter most while the
+registry cannot be written. A note that cannot be written is dropped, and at worst something is said
+twice.
 """
 
-import json
 import os
+import time
 from binascii import crc32
 from contextlib import suppress
 
-from identity.callers.bindings import IsStale, file_name
+from identity.agents.presence import Presence
+from identity.callers.bindings import Bindings, file_name
 from identity.model.agent import UNSEEN, Process
-from identity.model.events import Event
+from identity.model.clock import DAY, SECOND
+from identity.model.errors import Refused
+from identity.model.events import Event, KnownToAgent
 from identity.model.frozen import Frozen
-from identity.model.hints import TypeVar
-from identity.model.text import Json
-from identity.model.told import Told
-from identity.sources.files import read_bytes, write_private
+from identity.sources.files import read_start, write_private
 from identity.store import codec
+from identity.store.codec import read_stored
+from identity.store.registry import Registry
 
-_Record = TypeVar("_Record", bound=Frozen)
+_CALLS_KEPT_FOR = 30 * SECOND  # An older call was refused, and never made.
+_DOUBT = "doubt"
+"""Marks a call that two agents announced at once. It is refused until one announces it anew."""
 
 
 class KeptEvent(Frozen):
     harness: str
     event: Event
     at: int
+
+
+class _NoOps(Frozen):
+    events: tuple[KeptEvent, ...]
 
 
 class Notes:
@@ -37,14 +46,11 @@ class Notes:
     def is_new(self) -> bool:
         return not os.path.exists(self.directory)
 
-    def told(self, event: Event) -> Told | None:
+    def told(self, event: Event) -> KnownToAgent | None:
         """Return what the event's agent has been told since it last started or was compacted."""
-        try:
-            return _build(Told, json.loads(read_bytes(self._path("told", event))))
-        except (OSError, *codec.DECODING_ERRORS):
-            return None
+        return read_stored(KnownToAgent, self._path("told", event))
 
-    def set_told(self, event: Event, told: Told | None) -> None:
+    def set_told(self, event: Event, told: KnownToAgent | None) -> None:
         with suppress(OSError):
             if told:
                 self.write(self._path("told", event), codec.dumps(told))
@@ -54,7 +60,7 @@ class Notes:
     def keep(self, missed: KeptEvent) -> None:
         """Keep an agent's latest unstored event of each kind, and each edit."""
         path = self._missed_path(missed.event)
-        if (earlier := _read_missed(path)) is None or earlier.at < missed.at:
+        if (earlier := read_stored(KeptEvent, path)) is None or earlier.at < missed.at:
             with suppress(OSError):
                 self.write(path, codec.dumps(missed))
 
@@ -64,29 +70,31 @@ class Notes:
             paths = [file.path for file in os.scandir(os.path.join(self.directory, "missed"))]
         except OSError:
             return []
-        return sorted(filter(None, map(_read_missed, paths)), key=lambda each: each.at)
+        return sorted(
+            filter(None, (read_stored(KeptEvent, path) for path in paths)), key=lambda each: each.at
+        )
 
     def drop(self, missed: KeptEvent) -> None:
         """Forget an event that has been stored, unless a later one has taken its place."""
         path = self._missed_path(missed.event)
-        if (kept := _read_missed(path)) and kept.at <= missed.at:
+        if (kept := read_stored(KeptEvent, path)) and kept.at <= missed.at:
             with suppress(OSError):
                 os.unlink(path)
 
     def keep_no_op(self, no_op: KeptEvent) -> None:
-        """Keep an agent's latest event of each kind that changed nothing. Hold the agent's lock."""
+        """Keep an agent's latest event of each kind that changed nothing. It must be locked."""
         events = sorted([*self.no_ops_after(no_op.event, 0), no_op], key=lambda each: each.at)
         latest = {each.event.kind: each for each in events}
         with suppress(OSError):
-            self.write(self._path("no-ops", no_op.event), codec.dumps(list(latest.values())))
+            self.write(
+                self._path("no-ops", no_op.event),
+                codec.dumps(_NoOps(events=tuple(latest.values()))),
+            )
 
     def no_ops_after(self, event: Event, at: int) -> list[KeptEvent]:
-        """Return those of the event's agent whose hooks began later than `at`, oldest first."""
-        try:
-            documents = json.loads(read_bytes(self._path("no-ops", event)))
-            later = [_kept_from(each) for each in documents if each["at"] > at]
-        except (OSError, *codec.DECODING_ERRORS):
-            return []
+        """Return the no-ops of the event's agent that began later than `at`, oldest first."""
+        kept = read_stored(_NoOps, self._path("no-ops", event))
+        later = (each for each in (kept.events if kept else ()) if each.at > at)
         return sorted(later, key=lambda each: each.at)
 
     def drop_no_ops(self, event: Event) -> None:
@@ -107,39 +115,67 @@ class Notes:
         write_private(path, text)
 
 
-def sweep(root: str, is_stale: IsStale) -> None:
-    """Remove the notes of processes that have gone."""
-    with suppress(FileNotFoundError), os.scandir(os.path.join(root, "notes")) as folders:
+def announce_call(notes: Notes, key: str, session_id: str) -> None:
+    """Note who is about to make a tool call, for a hook that cannot add that to the call."""
+    with suppress(OSError):
+        notes.write(f"{notes.directory}/calls/{key}.{os.urandom(8).hex()}", session_id)
+
+
+def claim_call(notes: Notes, key: str) -> str | None:
+    """Return the agent that has announced this call, if one has."""
+    folder = os.path.join(notes.directory, "calls")
+    waiting, doubt = _recent(folder, key), os.path.join(folder, f"{key}.{_DOUBT}")
+    callers = {path: read_start(path).decode() for path in waiting if path != doubt}
+    with suppress(OSError):
+        if len(set(callers.values())) == 1:
+            os.unlink(first := next(iter(callers)))
+            return callers[first] or None
+        if callers:  # The other call is on its way, and must not pass as the parent's.
+            write_private(doubt, "")
+        for path in callers:
+            os.unlink(path)
+    if waiting:
+        raise Refused("another agent made the same call at the same moment; call again")
+    return None
+
+
+def _recent(folder: str, key: str) -> list[str]:
+    """Return the files for this call, and remove all that are too old."""
+    found = []
+    with suppress(OSError), os.scandir(folder) as files:
+        for file in files:
+            with suppress(OSError):
+                if time.time_ns() - file.stat().st_mtime_ns > _CALLS_KEPT_FOR:
+                    os.unlink(file.path)
+                elif file.name.startswith(f"{key}."):
+                    found.append(file.path)
+    return found
+
+
+def sweep(registry: Registry, presence: Presence, cutoff: int | None = None) -> None:
+    """Remove the bindings and notes of processes that have gone.
+
+    A process in another container cannot be probed. With a `cutoff`, its files go if they are older
+    than that and none of its agents is still listed.
+    """
+
+    def is_stale(process: Process | None, written_at: int) -> bool:
+        if process is None:
+            return time.time_ns() - written_at > DAY
+        if (alive := registry.processes.alive(process)) is not None:
+            return not alive
+        if cutoff is None or written_at >= cutoff:
+            return False
+        return all(
+            map(presence.is_gone, registry.store.agents.involved([], None, process).values())
+        )
+
+    Bindings(registry.root).sweep(is_stale)
+    with suppress(FileNotFoundError), os.scandir(os.path.join(registry.root, "notes")) as folders:
         for folder in folders:
             with suppress(OSError):
-                if is_stale(_read_process(folder.path), folder.stat().st_mtime_ns):
-                    _remove_tree(folder.path)
+                process = read_stored(Process, os.path.join(folder.path, "process"))
+                if is_stale(process, folder.stat().st_mtime_ns):
+                    import shutil
 
-
-def _read_process(directory: str) -> Process | None:
-    try:
-        return codec.build(Process, json.loads(read_bytes(os.path.join(directory, "process"))))
-    except (OSError, *codec.DECODING_ERRORS):
-        return None
-
-
-def _read_missed(path: str) -> KeptEvent | None:
-    try:
-        return _kept_from(json.loads(read_bytes(path)))
-    except (OSError, *codec.DECODING_ERRORS):
-        return None
-
-
-def _kept_from(document: Json) -> KeptEvent:
-    event = _build(Event, document["event"])
-    return KeptEvent(harness=document["harness"], event=event, at=document["at"])
-
-
-def _build(kind: type[_Record], document: Json) -> _Record:
-    return kind(**{key: tuple(v) if isinstance(v, list) else v for key, v in document.items()})
-
-
-def _remove_tree(directory: str) -> None:
-    import shutil
-
-    shutil.rmtree(directory)
+                    shutil.rmtree(folder.path)

@@ -1,4 +1,4 @@
-"""The steps of one hook: parse, bind, store, brief, reply, notify.
+"""The steps of one hook: parse, bind, store, reply, notify.
 
 A hook never fails and never keeps its harness waiting long. So what it cannot store is kept for the
 next hook, and what it cannot deliver stays owed.
@@ -10,30 +10,27 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from identity import harnesses
-from identity.activity.notify import has_news, notify
 from identity.agents.presence import Presence
-from identity.callers.origin import Origin
+from identity.agents.saving import record_deaths
+from identity.callers.caller import Sender
 from identity.callers.resolve import harness_caller
-from identity.hooks.arrival import Arrival
 from identity.hooks.deadline import Channel, Deadline
-from identity.hooks.notes import KeptEvent, Notes
-from identity.hooks.owed import Message
-from identity.hooks.record import (
-    Applied,
-    apply_event,
-    read_involved,
-    takes_model_summary,
-)
-from identity.hooks.turns import SIGNALLING
+from identity.hooks.hook_event import HookEvent
+from identity.hooks.notes import KeptEvent, Notes, announce_call, sweep
+from identity.hooks.record import Applied, apply_event, read_involved, takes_model_summary
+from identity.hooks.reply import Reply
 from identity.model import rules
 from identity.model.agent import Agent
 from identity.model.errors import AgentIdError, Damaged, Refused, Unavailable, Unreachable
 from identity.model.events import Outcome
 from identity.model.frozen import replace
 from identity.model.text import Json, parse_json
-from identity.sources.files import MEBIBYTE, decode
+from identity.sources.files import MEBIBYTE
+from identity.sources.settings import settings_for_hooks
 from identity.store import problem_log
 from identity.store.registry import Registry
+from identity.turns.signals import SIGNALLING
+from identity.turns.state import wants_the_user
 
 PAYLOAD_BYTES = 32 * MEBIBYTE  # A payload can hold whole tool results.
 
@@ -41,17 +38,18 @@ _PATIENCE_AFTER_A_FAILURE = 0.25
 
 
 class Hook:
-    def __init__(self, registry: Registry, origin: Origin, harness: str, channel: Channel) -> None:
-        self._registry, self._origin, self._harness = registry, origin, harness
+    def __init__(self, registry: Registry, sender: Sender, harness: str, channel: Channel) -> None:
+        self._registry, self._sender, self._harness = registry, sender, harness
         self._channel = channel
         self._began_at = time.perf_counter_ns()  # On Windows, `monotonic` ticks only every 16 ms.
         self._deadline = Deadline(channel, self._report)
-        self._unstored: Arrival | None = None
-        self._telling: tuple[Arrival, Message] | None = None
+        self._unstored: HookEvent | None = None
+        self._telling: tuple[HookEvent, Reply] | None = None
         self._applied: list[Applied] = []
+        self._presence = Presence(registry)
 
     def run(self) -> bool:
-        """Return False if the event had to be left for a later hook to store."""
+        """Handle the event. Return False if it had to be left for a later hook to store."""
         reply = None
         try:
             reply = self._handle()
@@ -64,12 +62,14 @@ class Hook:
             self._deliver(reply, is_in_time)
         with suppress(AgentIdError):
             _notify(self._registry, self._applied)
+            if self._presence.found_dead:
+                record_deaths(self._registry.store, self._presence)
         return self._unstored is None
 
     def _handle(self) -> str:
         adapter, registry = harnesses.adapter(self._harness), self._registry
         payload = _read_payload(self._channel)
-        if (event := adapter.parse(payload, self._origin.env)) is None:
+        if (event := adapter.parse(payload, self._sender.env)) is None:
             return ""
 
         def render(outcome: Outcome) -> str:
@@ -79,27 +79,27 @@ class Hook:
         # Ready before the registry is asked, so a subagent's call never passes as its parent's.
         unaided = Outcome(session_id=rules.session_id(event.subject_id))
         self._deadline.fallback = render(unaided)
-        arrival = Arrival(registry, self._origin, self._harness, event, self._began_at)
-        return render(unaided if arrival.harness_has_exited() else self._find_outcome(arrival))
+        received = HookEvent(registry, self._sender, self._harness, event, self._began_at)
+        return render(unaided if received.harness_has_exited() else self._find_outcome(received))
 
-    def _find_outcome(self, arrival: Arrival) -> Outcome:
-        event, notes = arrival.event, self._notes(arrival)
-        self._bind(arrival)
+    def _find_outcome(self, received: HookEvent) -> Outcome:
+        event, notes = received.event, self._notes(received)
+        self._bind(received)
         if event.kind in ("start", "compact", "end"):
             notes.set_told(event, None)
         told = notes.told(event)
         # Its reply would go into the conversation that has taken its place.
-        can_be_told = event.kind != "end" and not arrival.was_just_left(event.session_id)
+        can_be_told = event.kind != "end" and not received.was_just_left(event.session_id)
         is_owed = can_be_told and event.takes_context and not (told and told.has_name)
         takes_notice = can_be_told and event.takes_notice
         if is_owed:
             self._deadline.progressed_at = self._registry.progressed_at
         needs_agent = is_owed or (takes_notice and event.kind == "prompt")
-        agent, is_stored = self._store(arrival, notes, or_read=needs_agent)
-        message = Message(self._registry, arrival, told)
+        agent, is_stored = self._store(received, notes, or_read=needs_agent)
+        message = Reply(self._registry, self._presence, received, told)
         # A late event of an agent that has stopped has nobody to tell.
         if not (is_stored and agent and agent.life.ended):
-            self._telling = arrival, message
+            self._telling = received, message
             if is_owed:
                 message.add_start_context(agent)
             if takes_notice and agent:
@@ -107,45 +107,43 @@ class Hook:
                 message.add_notices(agent)
         session_id = agent.session_id if agent else event.subject_id
         if event.call:
-            from identity.hooks.calls import announce_call
-
             announce_call(notes, event.call, session_id)
         return Outcome(
             session_id=session_id,
             context=message.context or None,
             notice=message.notice or None,
             wants_summary=event.kind == "turn_end"
-            and bool(agent and takes_model_summary(arrival, agent)),
+            and bool(agent and takes_model_summary(received, agent)),
         )
 
-    def _bind(self, arrival: Arrival) -> None:
-        """This comes first, since the database may not answer."""
-        is_first = arrival.binding is None and self._notes(arrival).is_new()
+    def _bind(self, received: HookEvent) -> None:
+        """Note which conversation the process is on. This needs no database, so it comes first."""
+        is_first = received.binding is None and self._notes(received).is_new()
         try:
-            if not arrival.may_be_orphaned:
-                arrival.bind()
+            if not received.may_be_orphaned:
+                received.bind()
         except Unavailable as error:
             self._report(str(error))
         if is_first:
-            from identity.hooks.sweep import sweep
+            sweep(self._registry, self._presence)
 
-            sweep(Presence(self._registry))
-
-    def _store(self, arrival: Arrival, notes: Notes, *, or_read: bool) -> tuple[Agent | None, bool]:
+    def _store(
+        self, received: HookEvent, notes: Notes, *, or_read: bool
+    ) -> tuple[Agent | None, bool]:
         """Return the event's agent, and whether the event was stored."""
-        registry, self._unstored = self._registry, arrival
+        registry, self._unstored = self._registry, received
         try:
-            self._applied = _store_events(registry, self._origin, notes, [arrival])
+            self._applied = _store_events(registry, self._sender, notes, [received])
         except Unreachable:
             raise
         except AgentIdError as error:
             self._report(str(error))
             if not or_read or isinstance(error, Damaged):
                 return None, False
-            registry.patience = _PATIENCE_AFTER_A_FAILURE
-            return read_involved(registry.store, arrival)[0], False
+            registry.lock_timeout = _PATIENCE_AFTER_A_FAILURE
+            return read_involved(registry.store, received)[0], False
         self._unstored = None
-        notes.drop(_to_keep(arrival))  # It was kept if time ran out meanwhile.
+        notes.drop(_to_keep(received))  # It was kept if time ran out meanwhile.
         problem_log.note_hook_ran(registry.root, self._harness)
         try:
             _find_overlaps(registry, self._applied)
@@ -159,99 +157,104 @@ class Hook:
             if is_in_time:
                 self._channel.send(self._deadline.fallback if reply is None else reply)
             return
-        arrival, message = self._telling
-        notes, tells_more = self._notes(arrival), message.told != message.told_before
+        received, message = self._telling
+        notes, tells_more = self._notes(received), message.told != message.told_before
         if is_in_time:
             if tells_more:  # Noted first, since the next hook may start the moment that it is sent.
-                notes.set_told(arrival.event, message.told)
+                notes.set_told(received.event, message.told)
             if self._channel.send(reply):
                 return
             if tells_more:
-                notes.set_told(arrival.event, message.told_before)
+                notes.set_told(received.event, message.told_before)
         message.give_back_overlaps()
 
     def _report(self, problem: str) -> None:
         """Leave the problem for `doctor`, and the event for the next hook if it is not stored."""
-        if (arrival := self._unstored) and arrival.event.kind != "activity":
-            self._notes(arrival).keep(_to_keep(arrival))
+        if (received := self._unstored) and received.event.kind != "activity":
+            self._notes(received).keep(_to_keep(received))
         problem_log.note_problem(self._registry.root, f"hook {self._harness}", problem)
 
-    def _notes(self, arrival: Arrival) -> Notes:
-        return Notes(self._registry.root, arrival.process)
+    def _notes(self, received: HookEvent) -> Notes:
+        return Notes(self._registry.root, received.process)
 
 
-def catch_up(registry: Registry, origin: Origin) -> None:
+def catch_up(registry: Registry, sender: Sender) -> None:
     """Store the events that this harness process's hooks had to leave unstored."""
-    notes = Notes(registry.root, harness_caller(registry, origin, None).process)
+    notes = Notes(registry.root, harness_caller(registry, sender, None).process)
     if missed := notes.missed():
-        applied = _store_events(registry, origin, notes, [])
+        applied = _store_events(registry, sender, notes, [])
         _notify(registry, applied)
         _find_overlaps(registry, applied)
         problem_log.note_hook_ran(registry.root, missed[-1].harness)
 
 
 def _store_events(
-    registry: Registry, origin: Origin, notes: Notes, new: Sequence[Arrival]
+    registry: Registry, sender: Sender, notes: Notes, new: Sequence[HookEvent]
 ) -> list[Applied]:
     """Store missed events and then new ones, in one transaction."""
     missed, applied = notes.missed(), []
-    earlier = [_arrival_of(each, registry, origin) for each in missed]
+    earlier = [_restore(each, registry, sender) for each in missed]
     with registry.store.writing():
         presence = Presence(registry)
-        for arrival in earlier:
+        for received in earlier:
             with suppress(Damaged, Refused):  # These would fail for ever, and hold up the rest.
-                applied += _apply_in_order(presence, notes, arrival)
-        for arrival in new:
-            applied += _apply_in_order(presence, notes, arrival)
+                applied += _apply_in_order(registry, presence, notes, received)
+        for received in new:
+            applied += _apply_in_order(registry, presence, notes, received)
     for each in missed:
         notes.drop(each)
     return applied
 
 
-def _apply_in_order(presence: Presence, notes: Notes, arrival: Arrival) -> list[Applied]:
+def _apply_in_order(
+    registry: Registry, presence: Presence, notes: Notes, received: HookEvent
+) -> list[Applied]:
     """Apply an event, and then again any later ones that overtook it but had nothing to change.
 
     Those are not in the registry, which spares most tool calls a write.
     """
-    event, applied = arrival.event, apply_event(presence, arrival)
+    event, applied = received.event, apply_event(registry, presence, received)
     if applied.agent is None or applied.agent.life.ended:
         notes.drop_no_ops(event)
     elif applied.has_changed:
-        registry, origin = presence.registry, arrival.caller.origin
+        sender = received.caller.sender
         later = (
-            _arrival_of(each, registry, origin) for each in notes.no_ops_after(event, arrival.at)
+            _restore(each, registry, sender) for each in notes.no_ops_after(event, received.at)
         )
-        return [applied, *(apply_event(presence, each) for each in later)]
+        return [applied, *(apply_event(registry, presence, each) for each in later)]
     elif event.kind in SIGNALLING:
-        notes.keep_no_op(_to_keep(arrival))
+        notes.keep_no_op(_to_keep(received))
     return [applied]
 
 
 def _find_overlaps(registry: Registry, applied: Sequence[Applied]) -> None:
     for each in applied:
         if each.agent and each.edits and not each.agent.life.ended:
-            from identity.activity.overlaps import find_new_overlaps
+            from identity.edits.overlaps import find_new_overlaps
 
-            find_new_overlaps(Presence(registry), each.agent, each.edits)
+            find_new_overlaps(registry, each.agent, each.edits)
 
 
 def _notify(registry: Registry, applied: Sequence[Applied]) -> None:
-    """Of several events for one agent, only the last says how things stand."""
+    """Run `notify_command` for each agent whose last event leaves it wanting the user."""
     latest = {
         each.agent.session_id: each.agent for each in applied if each.agent and each.has_changed
     }
-    for agent in filter(has_news, latest.values()):
-        notify(registry, agent)
+    for agent in filter(wants_the_user, latest.values()):
+        if command := settings_for_hooks(registry.env).notify_command:
+            from identity.views.for_people.notify import notify
+
+            notify(registry, command, agent)
 
 
-def _to_keep(arrival: Arrival) -> KeptEvent:
-    """The user's words are never left in a note."""
-    event = replace(arrival.event, prompt=None)
-    return KeptEvent(harness=arrival.harness, event=event, at=arrival.at)
+def _to_keep(received: HookEvent) -> KeptEvent:
+    """Return the event as it is kept in a note: without the user's prompt."""
+    event = replace(received.event, prompt=None)
+    return KeptEvent(harness=received.harness, event=event, at=received.at)
 
 
-def _arrival_of(kept: KeptEvent, registry: Registry, origin: Origin) -> Arrival:
-    return Arrival(registry, origin, kept.harness, kept.event, kept.at)
+def _restore(kept: KeptEvent, registry: Registry, sender: Sender) -> HookEvent:
+    return HookEvent(registry, sender, kept.harness, kept.event, kept.at)
 
 
 def _read_payload(channel: Channel) -> Json:
@@ -260,7 +263,7 @@ def _read_payload(channel: Channel) -> Json:
         raise Refused(f"the event is larger than the limit of {PAYLOAD_BYTES:,} bytes")
     if not data.strip():
         raise Refused("no event came on standard input")
-    payload = parse_json(decode(data, "the event"), "the event")
+    payload = parse_json(data, "the event")
     if not isinstance(payload, dict):
         raise Refused("the event is not a JSON object")
     return payload

@@ -5,23 +5,25 @@ from contextlib import suppress
 
 from identity import harnesses
 from identity.agents.location import move
-from identity.agents.presence import LEASE_RENEWAL, Presence
-from identity.agents.register import ensure_parent, new_agent, revive, save
-from identity.callers.label import read_role_and_seat
-from identity.callers.terminal import find_terminal
-from identity.hooks import release
-from identity.hooks.arrival import Arrival
-from identity.hooks.turns import follow_turn
+from identity.agents.presence import Presence
+from identity.agents.register import ensure_parent, new_agent, revive
+from identity.agents.saving import save
+from identity.callers.launch import find_terminal, read_role_and_seat
+from identity.hooks.hook_event import HookEvent
+from identity.hooks.release import Release
 from identity.model import rules
-from identity.model.activity import EditedFile
 from identity.model.agent import Agent, Summary
+from identity.model.edits import EditedFile
 from identity.model.errors import Refused
 from identity.model.events import Event
 from identity.model.frozen import Frozen, replace
-from identity.sources import git
+from identity.sources.files import resolved_path
 from identity.sources.settings import AutoSummary, settings_for_hooks
 from identity.sources.variables import SESSION_ID, variable
+from identity.store.registry import Registry
 from identity.store.store import Store
+from identity.turns.signals import follow_turn
+from identity.turns.state import LEASE_RENEWAL
 
 
 class Applied(Frozen):
@@ -34,103 +36,101 @@ class Applied(Frozen):
     has_changed: bool = False
 
 
-def apply_event(presence: Presence, arrival: Arrival) -> Applied:
+def apply_event(registry: Registry, presence: Presence, received: HookEvent) -> Applied:
     """Store an event, inside a transaction."""
-    store, event = presence.registry.store, arrival.event
+    store, event = registry.store, received.event
     if event.kind == "end" and event.parent_session_id:
         # The parent inherits its edits. Parent first is the order in which a turn's end locks them.
         store.agents.lock(event.parent_session_id)
     store.agents.lock(event.subject_id)
-    before, known = read_involved(store, arrival)
+    before, known = read_involved(store, received)
     if before and before.session_id != event.subject_id:
         before = store.agents.get_to_change(before.session_id)
-    if arrival.may_be_orphaned and not before:
-        arrival.bind()
+    if received.may_be_orphaned and not before:
+        received.bind()
     if before and before.launch.parent and not event.parent_session_id:
-        arrival.undo_bind()
-    if before and arrival.is_outdated(presence, before):
+        received.undo_bind()
+    if before and received.is_outdated(presence, before):
         # It says nothing of the state any more, but its files were still edited.
-        agent, edits = _add_edits(presence, event, before)
-        return Applied(agent=save(presence, agent, before) if edits else before, edits=edits)
+        agent, edits = _add_edits(registry, event, before, presence.now)
+        return Applied(agent=save(store, presence, agent, before) if edits else before, edits=edits)
+    release = Release(store, presence, received)
     if event.kind == "end":
-        return Applied(agent=before and release.end(presence, arrival, before, known))
-    moved = None if before else _moved_from(presence, arrival, known)
-    agent, edits = _add_edits(
-        presence, event, _after_event(presence, arrival, before, known, moved)
-    )
+        return Applied(agent=before and release.end(before, known.values()))
+    moved = None if before else _moved_from(store, received, known)
+    if before:
+        agent = revive(presence, before, received.process)
+    else:
+        agent = _register(registry, presence, received, known, moved)
+    agent = _after_event(registry, presence, received, agent, before)
+    agent, edits = _add_edits(registry, event, agent, presence.now)
     has_changed = bool(edits) or agent != before
     if has_changed:
-        agent = save(presence, replace(agent, life=arrival.stamp(agent.life)), before)
+        agent = save(store, presence, replace(agent, life=received.stamp(agent.life)), before)
     elif presence.now - agent.life.seen_at > LEASE_RENEWAL:
-        agent = save(presence, agent, before)
+        agent = save(store, presence, agent, before)
     if moved:
-        from identity.agents.succession import hand_over
-
-        agent = hand_over(presence, moved, agent)
-    agent = release.others(presence, arrival, agent, known)
+        agent = release.hand_over(moved, agent)
+    agent = release.others(agent, known.values())
     if before and before.files and presence.stop_signal(before):
         edits = store.edits.of(agent.session_id)  # Others may have edited them while it was away.
     return Applied(agent=agent, edits=edits, has_changed=has_changed)
 
 
-def read_involved(store: Store, arrival: Arrival) -> tuple[Agent | None, dict[str, Agent]]:
+def read_involved(store: Store, received: HookEvent) -> tuple[Agent | None, dict[str, Agent]]:
     """Return the event's agent and, by id, all that it may concern. It takes one query."""
-    event, key = arrival.event, arrival.agent_key
+    event, key = received.event, received.agent_key
     ids = [
         event.subject_id,
-        *filter(None, (event.parent_session_id, arrival.previous_conversation)),
+        *filter(None, (event.parent_session_id, received.previous_conversation)),
     ]
-    known = store.agents.involved(ids, key, arrival.process)
+    known = store.agents.involved(ids, key, received.process)
     by_key = (agent for agent in known.values() if key and agent.launch.agent_key == key)
     return next(by_key, known.get(event.subject_id)), known
 
 
-def takes_model_summary(arrival: Arrival, agent: Agent) -> bool:
-    return not _has_own_summary(agent) and _auto_summary(arrival) == "model"
+def takes_model_summary(received: HookEvent, agent: Agent) -> bool:
+    """Return whether a summary that a model wrote for the agent would be stored."""
+    return not _has_own_summary(agent) and _auto_summary(received) == "model"
 
 
 def storable_directory(path: str | None) -> str | None:
-    """An odd directory name must not cost an agent its identity."""
+    """Return a directory, or None if it cannot be stored. That must not cost an agent its name."""
     with suppress(Refused):
         return rules.directory(path) if path else None
     return None
 
 
-def _add_edits(presence: Presence, event: Event, agent: Agent) -> tuple[Agent, list[EditedFile]]:
+def _add_edits(
+    registry: Registry, event: Event, agent: Agent, now: int
+) -> tuple[Agent, list[EditedFile]]:
     if not event.edited:
         return agent, []
-    from identity.agents.files import add_edits, locate_edits
+    from identity.edits.recording import add_edits, locate_edits
 
-    edits = locate_edits(presence, agent, event.edited, event.cwd or agent.location.directory)
-    return add_edits(presence.registry.store, agent, edits) if edits else agent, edits
+    edits = locate_edits(registry, agent, event.edited, event.cwd or agent.location.directory, now)
+    return add_edits(registry.store, agent, edits) if edits else agent, edits
 
 
 def _after_event(
-    presence: Presence,
-    arrival: Arrival,
-    before: Agent | None,
-    known: dict[str, Agent],
-    moved: Agent | None,
+    registry: Registry, presence: Presence, received: HookEvent, agent: Agent, before: Agent | None
 ) -> Agent:
-    event, now, cwd = arrival.event, presence.now, storable_directory(arrival.event.cwd)
-    if before:
-        agent = revive(presence, before, arrival.process)
-    else:
-        agent = _register(presence, arrival, known, moved)
+    """Return the agent with the event's directory, summary, title and state."""
+    event, now, cwd = received.event, presence.now, storable_directory(received.event.cwd)
     is_starting = (
         event.kind == "start" or not before or agent.life.processes != before.life.processes
     )
     if is_starting or agent.location.harness_cwd is None:
-        agent = _note_launch(arrival, agent, cwd)
+        agent = _note_launch(received, agent, cwd)
     if cwd and (is_starting or cwd != agent.location.harness_cwd):
-        location = move(presence.registry, replace(agent.location, harness_cwd=cwd), cwd)
+        location = move(registry, replace(agent.location, harness_cwd=cwd), cwd)
         agent = replace(agent, cwd=cwd, location=location)
     if event.session_file:
         agent = replace(agent, launch=replace(agent.launch, session_file=event.session_file))
-    if (text := _automatic_summary(arrival, agent)) and _is_new(text, agent.summary):
+    if (text := _automatic_summary(received, agent)) and _is_new(text, agent.summary):
         agent = replace(agent, summary=Summary(text=text, at=now, automatic=True))
     title = rules.fit_summary(event.title) if event.title else None
-    if title and _is_new(title, agent.title) and _auto_summary(arrival) != "off":
+    if title and _is_new(title, agent.title) and _auto_summary(received) != "off":
         agent = replace(agent, title=Summary(text=title, at=now, automatic=True))
     return replace(
         agent,
@@ -140,58 +140,64 @@ def _after_event(
 
 
 def _register(
-    presence: Presence, arrival: Arrival, known: dict[str, Agent], moved: Agent | None
+    registry: Registry,
+    presence: Presence,
+    received: HookEvent,
+    known: dict[str, Agent],
+    moved: Agent | None,
 ) -> Agent:
-    event, caller = arrival.event, arrival.caller
+    event, caller = received.event, received.caller
     cwd, launch_dir = storable_directory(event.cwd), storable_directory(event.launch_dir)
     if caller.parent_id:
         relative = known.get(caller.parent_id)
-        relative = relative or ensure_parent(presence, caller, cwd=cwd, launch_dir=launch_dir)
+        relative = relative or ensure_parent(
+            registry, presence, caller, cwd=cwd, launch_dir=launch_dir
+        )
     else:
-        relative = known.get(arrival.previous_conversation or "") or moved
-    return new_agent(presence, caller, relative=relative, cwd=cwd, launch_dir=launch_dir)
+        relative = known.get(received.previous_conversation or "") or moved
+    return new_agent(registry, presence, caller, relative=relative, cwd=cwd, launch_dir=launch_dir)
 
 
-def _moved_from(presence: Presence, arrival: Arrival, known: dict[str, Agent]) -> Agent | None:
+def _moved_from(store: Store, received: HookEvent, known: dict[str, Agent]) -> Agent | None:
     """Return the conversation that the harness moved out of another process to become this one."""
-    files = harnesses.status_files(arrival.harness)
-    if files is None or arrival.caller.parent_id or arrival.previous_conversation in known:
+    files = harnesses.status_files(received.harness)
+    if files is None or received.caller.parent_id or received.previous_conversation in known:
         return None
-    directory = files.directory(arrival.caller.origin.env)
-    earlier = files.predecessor(directory, arrival.event.session_id)
-    return presence.registry.store.agents.get_to_change(earlier) if earlier else None
+    directory = files.directory(received.caller.sender.env)
+    earlier = files.predecessor(directory, received.event.session_id)
+    return store.agents.get_to_change(earlier) if earlier else None
 
 
-def _note_launch(arrival: Arrival, agent: Agent, cwd: str | None) -> Agent:
+def _note_launch(received: HookEvent, agent: Agent, cwd: str | None) -> Agent:
     """Return the agent with its harness, role, seat and launch directory filled in."""
-    event, caller, launch = arrival.event, arrival.caller, agent.launch
-    role, seat = read_role_and_seat(caller.env, git.resolve(cwd))
+    event, caller, launch = received.event, received.caller, agent.launch
+    role, seat = read_role_and_seat(caller.env, resolved_path(cwd))
     starts_afresh = event.kind == "start" and not launch.parent
     launch = replace(
         launch,
-        harness=arrival.harness,
+        harness=received.harness,
         role=rules.fit_role(event.role or "") or (None if starts_afresh else launch.role) or role,
         seat=seat,
         parent=launch.parent or caller.parent_id,
-        agent_key=launch.agent_key or arrival.agent_key,
-        status_dir=harnesses.status_dir(arrival.harness, caller.origin.env),
-        inherited=variable(caller.origin.env, SESSION_ID),
+        agent_key=launch.agent_key or received.agent_key,
+        status_dir=harnesses.status_dir(received.harness, caller.sender.env),
+        inherited=variable(caller.sender.env, SESSION_ID),
         in_daemon=caller.in_daemon,
         terminal=find_terminal(caller),
-        shows_titles=_auto_summary(arrival) != "off",
+        shows_titles=_auto_summary(received) != "off",
     )
-    launch_dir = git.resolve(
+    launch_dir = resolved_path(
         storable_directory(event.launch_dir) or (cwd if starts_afresh else None)
     )
     location = replace(agent.location, launch_dir=launch_dir or agent.location.launch_dir)
     return replace(agent, launch=launch, location=location)
 
 
-def _automatic_summary(arrival: Arrival, agent: Agent) -> str | None:
-    event = arrival.event
-    if event.summary and takes_model_summary(arrival, agent):
+def _automatic_summary(received: HookEvent, agent: Agent) -> str | None:
+    event = received.event
+    if event.summary and takes_model_summary(received, agent):
         return rules.fit_summary(event.summary)
-    if event.prompt and not _has_own_summary(agent) and _auto_summary(arrival) == "prompt":
+    if event.prompt and not _has_own_summary(agent) and _auto_summary(received) == "prompt":
         from identity.hooks.summaries import from_prompt
 
         return from_prompt(event.prompt)
@@ -206,5 +212,5 @@ def _is_new(text: str, summary: Summary | None) -> bool:
     return summary is None or summary.text != text
 
 
-def _auto_summary(arrival: Arrival) -> AutoSummary:
-    return settings_for_hooks(arrival.caller.origin.env).auto_summary
+def _auto_summary(received: HookEvent) -> AutoSummary:
+    return settings_for_hooks(received.caller.sender.env).auto_summary

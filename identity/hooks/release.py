@@ -1,94 +1,121 @@
-"""A harness process letting go of agents. Each stops, unless it also runs in another process."""
+"""A harness process letting go of agents, and what each leaves to its successor or parent."""
 
-from identity.agents import state
+from collections.abc import Iterable
+
 from identity.agents.presence import Presence
-from identity.agents.register import save
-from identity.hooks.arrival import Arrival
+from identity.agents.saving import redirect_waiters, save
+from identity.hooks.hook_event import HookEvent
 from identity.model.agent import Agent, Signal, StateReason
 from identity.model.frozen import replace
+from identity.store.store import Store
+from identity.turns.signals import is_overtaken, reason_for_stopping, set_hook_signal, stop
 
 
-def end(presence: Presence, arrival: Arrival, agent: Agent, known: dict[str, Agent]) -> Agent:
-    if agent.life.ended:
-        return agent
-    if arrival.caller.in_daemon:  # The daemon lives on, so nothing else would stop its subagents.
-        for other in known.values():
-            if other.launch.parent == agent.session_id:
-                _release_other(presence, arrival, other, "ended")
-    # A subagent's one turn has no end of its own.
-    reason = "ended" if agent.launch.parent else state.reason_for_stopping(agent.life)
-    return _leave_edits(
-        presence, _release(presence, arrival, agent, arrival.event.reason or reason)
-    )
+class Release:
+    """Releases agents for one event. Each stops, unless it also runs in another process."""
 
+    def __init__(self, store: Store, presence: Presence, received: HookEvent) -> None:
+        self._store, self._presence, self._received = store, presence, received
 
-def others(presence: Presence, arrival: Arrival, agent: Agent, known: dict[str, Agent]) -> Agent:
-    """Release the conversations that the process has left, and the subagents that are done.
-
-    Return the agent with what it has inherited.
-    """
-    event = arrival.event
-    is_bound = arrival.binding is not None and arrival.binding.session_id == agent.session_id
-    for other in known.values():
-        if other.launch.parent:
-            if event.subagents_done and other.launch.parent == agent.session_id:
-                released = _release_other(presence, arrival, other, "ended")
-                if not other.life.ended:
-                    _leave_edits(presence, released)
-        elif is_bound and other.session_id != agent.session_id:
-            agent = _leave(presence, arrival, other, agent)
-    return agent
-
-
-def _leave_edits(presence: Presence, agent: Agent) -> Agent:
-    if agent.launch.parent and agent.life.ended and agent.files:
-        from identity.agents.succession import leave_edits_to_parent
-
-        leave_edits_to_parent(presence, agent)
-    return agent
-
-
-def _leave(presence: Presence, arrival: Arrival, earlier: Agent, agent: Agent) -> Agent:
-    """Let go of a conversation that the process has left for the agent's."""
-    if not earlier.life.ended:
-        if arrival.event.multitasks and earlier.life.in_turn:
+    def end(self, agent: Agent, involved: Iterable[Agent]) -> Agent:
+        """Release the agent whose end the event reports. Return it as stored."""
+        if agent.life.ended:
             return agent
-        earlier = _release_other(presence, arrival, earlier, "replaced")
-    if not _awaits_successor(arrival, earlier):
+        # A daemon lives on, so nothing else would stop the subagents.
+        for other in involved if self._received.caller.in_daemon else ():
+            if other.launch.parent == agent.session_id:
+                self._release_other(other, "ended")
+        # A subagent's one turn has no end of its own.
+        reason = "ended" if agent.launch.parent else reason_for_stopping(agent.life)
+        agent = self._release(agent, self._received.event.reason or reason)
+        self._leave_edits_to_parent(agent)
         return agent
-    from identity.agents.succession import hand_over
 
-    current = presence.registry.store.agents.get_to_change(earlier.session_id)
-    if current is None or not _awaits_successor(arrival, current):
+    def others(self, agent: Agent, involved: Iterable[Agent]) -> Agent:
+        """Release the conversations that the process has left, and the subagents that are done.
+
+        Return the agent with what it has inherited.
+        """
+        binding, subagents_done = self._received.binding, self._received.event.subagents_done
+        is_bound = binding is not None and binding.session_id == agent.session_id
+        for other in involved:
+            if subagents_done and other.launch.parent == agent.session_id and not other.life.ended:
+                self._leave_edits_to_parent(self._release_other(other, "ended"))
+            elif is_bound and not other.launch.parent and other.session_id != agent.session_id:
+                agent = self._replace(other, agent)
         return agent
-    return hand_over(presence, current, agent)
 
+    def hand_over(self, earlier: Agent, successor: Agent) -> Agent:
+        """Give a successor the alias, the waiters and the edited files. Return it as stored.
 
-def _awaits_successor(arrival: Arrival, earlier: Agent) -> bool:
-    """It may have been resumed in another process since, and have ended there."""
-    life = earlier.life
-    ended_here = arrival.process is not None and life.last_event_from == arrival.process.key
-    return bool(life.ended and ended_here and not life.successor)
+        The transaction must have locked both.
+        """
+        life, heir = replace(earlier.life, successor=successor.session_id), successor
+        if life.ended:
+            life = replace(life, ended=replace(life.ended, reason="replaced"))
+        alias = None if successor.alias else earlier.alias
+        self._save(replace(earlier, life=life, alias=None if alias else earlier.alias), earlier)
+        if alias:
+            heir = replace(heir, alias=alias)
+        if earlier.files:
+            from identity.edits.recording import inherit_edits
 
+            heir = inherit_edits(self._store, earlier, heir)
+        redirect_waiters(self._store, earlier.session_id, heir.session_id)
+        return successor if heir == successor else self._save(heir, successor)
 
-def _release_other(
-    presence: Presence, arrival: Arrival, other: Agent, reason: StateReason
-) -> Agent:
-    if arrival.process not in other.life.processes:
-        return other
-    current = presence.registry.store.agents.get_to_change(other.session_id)
-    if current and not arrival.is_overtaken(current) and not current.life.ended:
-        return _release(presence, arrival, current, reason)
-    return current or other
+    def _leave_edits_to_parent(self, agent: Agent) -> None:
+        """Give the edits of a subagent that has ended to the nearest running agent above it."""
+        if not (agent.launch.parent and agent.life.ended and agent.files):
+            return
+        from identity.edits.recording import inherit_edits
 
+        agents, seen = self._store.agents, set()
+        parent = agents.get_to_change(agent.launch.parent)
+        while parent and parent.life.ended and parent.session_id not in seen:
+            seen.add(parent.session_id)
+            parent = agents.get_to_change(parent.life.successor or parent.launch.parent or "")
+        if parent and not parent.life.ended:
+            self._save(inherit_edits(self._store, agent, parent), parent)
 
-def _release(presence: Presence, arrival: Arrival, before: Agent, reason: StateReason) -> Agent:
-    rest = (each for each in before.life.real_processes if each != arrival.process)
-    life = replace(
-        before.life, processes=tuple(p for p in rest if presence.is_alive(p) is not False)
-    )
-    if not life.processes:
-        life = state.set_hook_signal(life, "stopped", presence.now, overrule=True)
-        stopped = Signal(value="stopped", at=presence.now, source="hook", reason=reason)
-        life = state.stop(life, stopped)
-    return save(presence, replace(before, life=arrival.stamp(life)), before)
+    def _replace(self, earlier: Agent, agent: Agent) -> Agent:
+        """Release a conversation that the process has left for the agent's. Return the agent."""
+        if not earlier.life.ended:
+            if self._received.event.multitasks and earlier.life.in_turn:
+                return agent
+            earlier = self._release_other(earlier, "replaced")
+        if not self._awaits_successor(earlier):
+            return agent
+        locked = self._store.agents.get_to_change(earlier.session_id)
+        return self.hand_over(locked, agent) if locked and self._awaits_successor(locked) else agent
+
+    def _awaits_successor(self, earlier: Agent) -> bool:
+        """Return whether it ended in this process, and not in one where it was resumed since."""
+        life, process = earlier.life, self._received.process
+        ended_here = process is not None and life.last_event_from == process.key
+        return bool(life.ended and ended_here and not life.successor)
+
+    def _release_other(self, other: Agent, reason: StateReason) -> Agent:
+        """Lock and release an agent that the event is not about, unless a later event has come."""
+        process, at = self._received.process, self._received.at
+        if process not in other.life.processes:
+            return other
+        locked = self._store.agents.get_to_change(other.session_id)
+        if locked and not (locked.life.ended or is_overtaken(locked.life, process, at)):
+            return self._release(locked, reason)
+        return locked or other
+
+    def _release(self, before: Agent, reason: StateReason) -> Agent:
+        presence, received = self._presence, self._received
+        rest = (each for each in before.life.real_processes if each != received.process)
+        running = tuple(each for each in rest if presence.is_alive(each) is not False)
+        life = replace(before.life, processes=running)
+        if not running:
+            life = set_hook_signal(life, "stopped", presence.now, overrule=True)
+            life = stop(
+                life, Signal(value="stopped", at=presence.now, source="hook", reason=reason)
+            )
+        return self._save(replace(before, life=received.stamp(life)), before)
+
+    def _save(self, agent: Agent, before: Agent) -> Agent:
+        return save(self._store, self._presence, agent, before)

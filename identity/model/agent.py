@@ -1,13 +1,9 @@
-"""What the registry stores about an agent. Times are nanoseconds since the epoch.
-
-In each stored record, `unknown` holds the keys that another release wrote and this one does not
-know. They are written back as they came.
-"""
+"""What the registry stores about an agent. Times are nanoseconds since the epoch."""
 
 from collections.abc import Mapping
+from typing import Literal, get_args
 
 from identity.model.frozen import Frozen
-from identity.model.hints import Literal, get_args
 from identity.model.text import NO_KEYS
 
 SignalledState = Literal["working", "idle", "waiting", "blocked", "stopped"]
@@ -42,11 +38,10 @@ class Process(Frozen):
     namespace: str
     pid: int
     started: int
-    unknown: Mapping[str, object] = NO_KEYS
 
     @property
     def pid_space(self) -> str:
-        """Equal for processes that can see each other by pid."""
+        """A key that is equal for processes that can see each other by pid."""
         return f"{self.site}_{self.boot or self.machine}_{self.namespace}"
 
     @property
@@ -69,7 +64,6 @@ class Signal(Frozen):
     at: int
     source: StateSource | None
     reason: StateReason | None = None
-    unknown: Mapping[str, object] = NO_KEYS
 
 
 class Summary(Frozen):
@@ -77,13 +71,11 @@ class Summary(Frozen):
     at: int
     automatic: bool = False
     """Written for the agent rather than by it, so a later automatic one may replace it."""
-    unknown: Mapping[str, object] = NO_KEYS
 
 
 class Extension(Frozen):
     data: object
     at: int
-    unknown: Mapping[str, object] = NO_KEYS
 
 
 class Name(Frozen):
@@ -106,7 +98,6 @@ class Terminal(Frozen):
     pane: str
     socket: str | None = None
     session: str | None = None
-    unknown: Mapping[str, object] = NO_KEYS
 
 
 class Launch(Frozen):
@@ -155,7 +146,7 @@ class Location(Frozen):
 
     @property
     def machine_to_show(self) -> str | None:
-        """None in a registry that serves one installation only, where it would be no news."""
+        """The host name, or None in a registry that serves only one machine."""
         return (self.site and self.machine) or None
 
 
@@ -211,9 +202,9 @@ class Agent(Frozen):
     least_version: int = 0
     """Keeps `version` rising through a write that does not move `updated_at` forward."""
     changes_logged: int = 0
-    is_outline: bool = False
-    """A listing left out its extensions, which can be large. Such a record cannot be saved."""
-    unknown: Mapping[str, object] = NO_KEYS
+
+    def __hash__(self) -> int:
+        return hash((self.session_id, self.updated_at))
 
     @property
     def has_hooks(self) -> bool:
@@ -221,8 +212,25 @@ class Agent(Frozen):
 
     @property
     def version(self) -> int:
-        """Higher after every write, whatever the clock did. Backups compare records by it."""
+        """A number that every write raises, whatever the clock did. Backups compare by it."""
         return max(self.updated_at, self.least_version)
+
+
+class StateChange(Frozen):
+    """One line of the log."""
+
+    at: int
+    session_id: str
+    name: str
+    state: State
+    reason: StateReason | None = None
+
+
+def state_change(agent: Agent, state: Signal, at: int) -> StateChange:
+    name, session_id = str(agent.name), agent.session_id
+    return StateChange(
+        at=at, session_id=session_id, name=name, state=state.value, reason=state.reason
+    )
 
 
 def short_name(project: str) -> str:
@@ -233,5 +241,5 @@ def short_name(project: str) -> str:
 
 
 def is_path(project: str) -> bool:
-    """A path means something on one machine only, while an origin is the same everywhere."""
+    """Return whether a project is named by a path, which has a meaning on one machine only."""
     return project.startswith(("/", "\\")) or project[1:2] == ":"

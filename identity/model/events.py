@@ -1,8 +1,9 @@
-"""The neutral events into which every harness's adapter turns its own hook payloads."""
+"""What harnesses report and what they are told, in forms that name no harness."""
 
-from identity.model.agent import StateReason
+from typing import Literal
+
+from identity.model.agent import State, StateReason
 from identity.model.frozen import Frozen
-from identity.model.hints import Literal
 
 Kind = Literal[
     "start",  # a conversation or subagent begins or is resumed
@@ -84,3 +85,43 @@ class Outcome(Frozen):
     def text(self) -> str | None:
         """Both, for a harness that adds whatever it is given to the conversation."""
         return "\n\n".join(filter(None, (self.context, self.notice))) or None
+
+
+class KnownToAgent(Frozen):
+    """What an agent has been told so far, from which its next notices are worked out."""
+
+    has_name: bool
+    """False for an agent that was instructed before it could be given a name."""
+    revisions: tuple[int, ...] = ()
+    """The revision of each layer of its standing instructions."""
+    instructions: int = 0
+    """A checksum of their text."""
+    checked: str | None = None
+    """The registry's latest revision and the agent's project, as of the last look at the text."""
+    neighbours: str | None = None
+    """What its start context said of them, until a prompt has had the model read that."""
+    editors: tuple[str, ...] = ()
+    """The session ids of the neighbours with uncommitted edits in its checkout."""
+    checkout: str | None = None
+    edits_seen: int = 0
+    """The time of the newest edit in that checkout that has been looked at."""
+    waiters: tuple[str, ...] = ()
+
+    def edits_seen_in(self, checkout: str | None) -> int:
+        """Return the time of the newest edit in this checkout that has been looked at."""
+        return self.edits_seen if checkout == self.checkout else 0
+
+
+class PublishedState(Frozen):
+    """What a harness publishes about one of its own processes."""
+
+    session_id: str | None = None
+    state: State | None = None
+    reason: StateReason | None = None
+    since: int | None = None
+    title: str | None = None
+    """What the user or a model has called the conversation. Never a placeholder."""
+    address: str | None = None
+    """What the harness's own messaging calls it."""
+    is_vacant: bool = False
+    """The process lives, but nobody is in its conversation."""

@@ -4,12 +4,9 @@ Importing `dataclasses` and generating each class's methods would take about as 
 of a command's work, so this one base class stands in for it.
 """
 
-from identity.model.hints import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, dataclass_transform
 
-__all__ = ["Frozen", "fields_set", "from_known_fields", "replace"]
-
-_Record = TypeVar("_Record", bound="Frozen")
-_set_attribute = object.__setattr__
+__all__ = ["Frozen", "fields_set", "replace"]
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
@@ -30,7 +27,7 @@ class Frozen:
             faults = [f"lacks {name}" for name in sorted(self._required - fields.keys())]
             faults += [f"has no field {name}" for name in sorted(fields.keys() - self._fields)]
             raise TypeError(f"{type(self).__name__} {' and '.join(faults)}")
-        _set_attribute(self, "__dict__", fields)
+        object.__setattr__(self, "__dict__", fields)
 
     if TYPE_CHECKING:  # Gives `record and record.field` the field's type, or None.
 
@@ -47,18 +44,19 @@ class Frozen:
             return False
         return self._defaults | vars(self) == self._defaults | vars(other)
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields as plain dicts and lists, without those that are at their default."""
+        return {name: _plain(value) for name, value in fields_set(self).items()}
+
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={value!r}" for name, value in fields_set(self).items())
         return f"{type(self).__name__}({fields})"
 
 
-def from_known_fields(kind: type[_Record], fields: dict[str, Any]) -> _Record:
-    """Build a record around a dictionary whose keys are all its fields. Long lists gain by it."""
-    if not fields.keys() >= kind._required:
-        return kind(**fields)  # which names what is missing
-    record = object.__new__(kind)
-    _set_attribute(record, "__dict__", fields)
-    return record
+def _plain(value: object) -> object:
+    if type(value) is tuple:
+        return list(map(_plain, value))
+    return value.to_dict() if isinstance(value, Frozen) else value
 
 
 def fields_set(record: Frozen) -> dict[str, Any]:

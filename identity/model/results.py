@@ -1,11 +1,11 @@
 """What the tools and the Python API return. A field that is at its default stays out of JSON."""
 
 from collections.abc import Mapping
+from typing import Any, Literal
 
 from identity.model.agent import CallerSource, ListScope, State, StateReason, StateSource, Terminal
-from identity.model.frozen import Frozen, fields_set
-from identity.model.hints import Any, Literal
-from identity.model.revisions import Scope, SelfEdit, Status
+from identity.model.frozen import Frozen
+from identity.model.revisions import RevisionStatus, Scope, SelfEdit
 from identity.model.text import NO_KEYS, Json
 
 WaitOutcome = Literal["finished", "blocked", "stopped", "timeout"]
@@ -140,7 +140,7 @@ class BriefWhoAmI(Frozen):
 
 
 class Configured(Frozen):
-    status: Status
+    status: RevisionStatus
     changed: bool
     """Whether the instructions in force are different now."""
     revision: int
@@ -152,13 +152,3 @@ class Configured(Frozen):
     reach: str | None = None
     """Says so when the change goes to every project."""
     current_config: Config
-
-
-def to_json(result: Frozen) -> Json:
-    fields = fields_set(result)
-    for name, value in fields.items():
-        if isinstance(value, Frozen):
-            fields[name] = to_json(value)
-        elif type(value) is tuple:
-            fields[name] = [to_json(item) if isinstance(item, Frozen) else item for item in value]
-    return fields

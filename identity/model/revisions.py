@@ -1,17 +1,16 @@
 """What the registry stores about profiles: an append-only history of each layer."""
 
-from collections.abc import Mapping
+from typing import Literal, get_args
 
 from identity.model.frozen import Frozen
-from identity.model.hints import Literal, get_args
-from identity.model.text import NO_KEYS, Json
+from identity.model.text import Json
 
 Scope = Literal["user", "project", "role"]
-Status = Literal["applied", "pending", "approved", "rejected"]
+RevisionStatus = Literal["applied", "pending", "approved", "rejected"]
 SelfEdit = Literal["open", "review", "locked"]
 
 SCOPES: tuple[Scope, ...] = get_args(Scope)
-STATUSES: tuple[Status, ...] = get_args(Status)
+STATUSES: tuple[RevisionStatus, ...] = get_args(RevisionStatus)
 SELF_EDIT_MODES: tuple[SelfEdit, ...] = get_args(SelfEdit)
 """From loosest to tightest."""
 
@@ -21,10 +20,9 @@ class Audience(Frozen):
 
     projects: tuple[str, ...] = ()
     role: str | None = None
-    unknown: Mapping[str, object] = NO_KEYS
 
     def has_role(self, role: str | None) -> bool:
-        """Roles match in any letter case."""
+        """Return whether this is its role, in any letter case."""
         return (self.role or "").casefold() == (role or "").casefold()
 
 
@@ -36,7 +34,7 @@ class Layer(Frozen):
 
     @property
     def rank(self) -> tuple[int, bool]:
-        """Layers join in this order, from general to particular. A profile has one of each."""
+        """Its place in the joining order, from general to particular. A profile has one of each."""
         return SCOPES.index(self.scope), self.audience.role is not None
 
 
@@ -48,7 +46,6 @@ class Edit(Frozen):
     extra_config: Json | None = None
     """A JSON merge patch."""
     clear: tuple[str, ...] = ()
-    unknown: Mapping[str, object] = NO_KEYS
 
 
 class Revision(Frozen):
@@ -57,7 +54,7 @@ class Revision(Frozen):
     number: int
     uid: str
     """Unlike the number, the same in every registry that it is imported into."""
-    status: Status
+    status: RevisionStatus
     """Only `applied` reaches agents. Approval marks a proposal `approved` and adds such a one."""
     layer: Layer
     site: str = ""
@@ -74,7 +71,6 @@ class Revision(Frozen):
     reason: str | None = None
     undoes: str | None = None
     """The `uid` of the revision that it takes back."""
-    unknown: Mapping[str, object] = NO_KEYS
 
     @property
     def short_author(self) -> str:

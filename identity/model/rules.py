@@ -1,9 +1,9 @@
 """Every limit on what a caller may store. Each check returns the clean value or refuses."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from identity.model.errors import Refused
-from identity.model.hints import TypeVar
 from identity.model.text import compact_json, is_unicode, one_line, quoted, without_controls
 
 SESSION_ID_LIMIT = 200

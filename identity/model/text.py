@@ -3,9 +3,9 @@
 import json
 import re
 from collections.abc import Mapping
+from typing import Any, NoReturn
 
 from identity.model.errors import Refused
-from identity.model.hints import Any, NoReturn
 
 Json = dict[str, Any]
 
@@ -53,7 +53,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def is_unicode(text: str) -> bool:
-    """False for text with a lone surrogate, which no file or database can hold."""
+    """Return False for text with a lone surrogate, which no file or database can hold."""
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -93,7 +93,7 @@ def _escape_controls(text: str) -> str:
 
 
 def same_json(one: object, other: object) -> bool:
-    """Compare as JSON, since `==` takes true for 1."""
+    """Return whether two values are the same JSON. `==` would take true for 1."""
     return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
 
 

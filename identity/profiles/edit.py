@@ -2,11 +2,14 @@
 
 import os
 
+from identity.agents.presence import Presence
+from identity.agents.register import begin_write
+from identity.agents.saving import save
 from identity.callers.caller import Caller
 from identity.model import rules
 from identity.model.errors import Refused
 from identity.model.frozen import Frozen, fields_set, replace
-from identity.model.revisions import Audience, Edit, Layer, Revision, Status
+from identity.model.revisions import Audience, Edit, Layer, Revision, RevisionStatus
 from identity.model.text import Json, compact_json, same_json
 from identity.profiles.layers import Profile, merge_patch, read_profile
 from identity.sources.settings import config_path, load_settings
@@ -73,9 +76,9 @@ def configure(registry: Registry, caller: Caller, change: Change) -> Saved:
         return Saved(revision=revision)
 
 
-def status_of_changes_by(caller: Caller) -> Status:
+def status_of_changes_by(caller: Caller) -> RevisionStatus:
     """Return `applied` or `pending`. Refuse an agent when profiles are locked."""
-    env = caller.origin.env
+    env = caller.sender.env
     mode = load_settings(env).self_edit if caller.is_agent else "open"
     if mode == "locked":
         raise Refused(
@@ -144,8 +147,5 @@ def _name_author(registry: Registry, caller: Caller) -> str:
         return "user"
     if caller.session_id is None:
         return f"an unregistered agent in {caller.harness or 'an unknown client'}"
-    from identity.agents.presence import Presence
-    from identity.agents.register import begin_write, save
-
     presence = Presence(registry)
-    return str(save(presence, *begin_write(presence, caller)).name)
+    return str(save(registry.store, presence, *begin_write(registry, presence, caller)).name)

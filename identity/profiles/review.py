@@ -1,6 +1,7 @@
 """The user's say over profiles: approving or rejecting a proposal, and rolling back."""
 
 from identity.callers.caller import Caller
+from identity.git.project import Place
 from identity.model.agent import is_path
 from identity.model.errors import Refused
 from identity.model.frozen import replace
@@ -9,7 +10,6 @@ from identity.model.text import same_json
 from identity.profiles.edit import Conflict, apply_edit, new_uid
 from identity.profiles.layers import head_of
 from identity.profiles.take_back import restoring
-from identity.sources.git import Place
 from identity.store.store import Store
 
 

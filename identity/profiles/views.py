@@ -1,7 +1,8 @@
 """How profiles appear in replies."""
 
+from typing import TYPE_CHECKING
+
 from identity.model.frozen import Frozen
-from identity.model.hints import TYPE_CHECKING
 from identity.model.results import Config, Configured, LayerInfo, SelfModification
 from identity.model.revisions import Audience, Layer, Revision, SelfEdit
 from identity.model.rules import PROMPT_LIMIT

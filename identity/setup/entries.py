@@ -140,8 +140,8 @@ class Hooks(NamingUs):
     handler: Json
     events: Mapping[str, Json]
     """Each event's `matcher`, and any further fields of its handler."""
-    optional: tuple[str, ...] = ()
-    """Events that an earlier release did not wire."""
+    are_still_elsewhere: bool = False
+    """Whether they work from another file, until `setup` has moved them to this one."""
     extra: Mapping[str, Json] = field(default_factory=dict)
     """A second handler for some of the events, with a matcher of its own."""
 
@@ -153,11 +153,10 @@ class Hooks(NamingUs):
             for keys in _handlers(document)
             if self._verdict(_command_at(document, keys)) != "foreign"
         }
-        return all(event in wired or event in self.optional for event in self.events)
+        return self.are_still_elsewhere or wired.issuperset(self.events)
 
     def add(self, document: Document) -> None:
         ours = [_command_at(document, keys) for keys in own_handlers(document)]
-        self._renew_matchers(document)
         for event, options in self._wanted:
             kept = self._keeper(document, event, options)
             if not kept and self._is_called_by_user(document, event):
@@ -182,7 +181,7 @@ class Hooks(NamingUs):
             _delete_handler(document, ours)
 
     def _verdict(self, command: str) -> Verdict:
-        """Judge a command that runs this hook, whatever else it does."""
+        """OverlapCheck a command that runs this hook, whatever else it does."""
         wanted = _command_of(self.handler)
         if command == wanted:
             return "sound"
@@ -226,14 +225,6 @@ class Hooks(NamingUs):
     def _wanted(self) -> list[tuple[str, Json]]:
         return [*self.events.items(), *self.extra.items()]
 
-    def _renew_matchers(self, document: Document) -> None:
-        """Give an earlier release's handler its new matcher, if it has its group to itself."""
-        for keys in list(self._strays(document)):
-            options = self.events.get(event := str(keys[1]), {})
-            is_alone = len(document.items(keys[:-1])) == 1
-            if is_alone and "matcher" in options and not self._keeper(document, event, options):
-                document.set((*keys[:3], "matcher"), options["matcher"])
-
 
 def _handlers(document: Document) -> Iterator[Keys]:
     events = document.get(("hooks",))
@@ -274,7 +265,7 @@ def _delete_handler(document: Document, keys: Keys) -> None:
 
 @dataclass(frozen=True)
 class StatusLine(NamingUs):
-    """There is room for one command, so ours carries the user's own in `--wrap`."""
+    """Our status line. There is room for one command, so it carries the user's in `--wrap`."""
 
     keys: Keys
     install: Install
@@ -297,9 +288,7 @@ class StatusLine(NamingUs):
         elif self._arguments(document):
             # Only the path: quoting the rest anew would turn a variable into plain text.
             for word in shell.own_programs(current)[:1]:
-                # An earlier release began with a quote, which PowerShell cannot run.
-                is_for_bash_only = self.install.on_windows and word.startswith("'")
-                if is_for_bash_only or self.paths.judge_word(word, self.install.cli) != "sound":
+                if self.paths.judge_word(word, self.install.cli) != "sound":
                     document.set(self._command, current.replace(word, self.install.command(), 1))
         elif not shell.calls_us(current):  # unless the user has built it in already
             wrapping = self.install.wrapping(current)

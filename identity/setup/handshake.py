@@ -12,7 +12,7 @@ from identity.model.errors import Unavailable
 from identity.sources.files import reason
 from identity.sources.variables import Environment
 
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 def list_tools(server: str, env: Environment) -> list[str]:
@@ -24,7 +24,7 @@ def list_tools(server: str, env: Environment) -> list[str]:
             )
         except OSError as error:
             raise Unavailable(f"{server} does not start: {reason(error)}") from None
-        watchdog = threading.Timer(_PATIENCE_SECONDS, process.kill)
+        watchdog = threading.Timer(_TIMEOUT_SECONDS, process.kill)
         watchdog.start()
         try:
             with process:
@@ -64,5 +64,5 @@ def warm_up(server: str, env: Environment) -> None:
     """Fill the server's start-up cache, so that even the first conversation has its tools."""
     with suppress(OSError, subprocess.SubprocessError):
         subprocess.run(
-            [server, "--warm"], env=env, input=b"", capture_output=True, timeout=_PATIENCE_SECONDS
+            [server, "--warm"], env=env, input=b"", capture_output=True, timeout=_TIMEOUT_SECONDS
         )

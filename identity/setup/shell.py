@@ -4,17 +4,22 @@ import re
 import shlex
 import sys
 from contextlib import suppress
+from itertools import pairwise
 
 from identity.sources.programs import output_of
+from identity.sources.shell import simple_commands
 from identity.sources.variables import Environment, home
-
-_WORD = r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\;&|()<>])++"""
-_CALL = re.compile(rf"({_WORD})(?=[ \t]+(?:hook|statusline)\b)|{_WORD}")
 
 
 def own_programs(command: str) -> list[str]:
     """Return each word, with its quotes, that starts a hook or a status line of agent-id."""
-    return [word for word in _CALL.findall(command) if re.search(r"(?i)agent-id(\.exe)?\W*$", word)]
+    commands = simple_commands(command.removeprefix("& "))  # That is PowerShell's call operator.
+    return [
+        word
+        for each in commands
+        for word, following in pairwise(each.words)
+        if following in ("hook", "statusline") and re.search(r"(?i)agent-id(\.exe)?\W*$", word)
+    ]
 
 
 def calls_us(text: str) -> bool:
@@ -24,9 +29,9 @@ def calls_us(text: str) -> bool:
 
 def expand(word: str, env: Environment) -> str | None:
     """Return the one word that a shell makes of this, without running any command in it."""
-    if not re.fullmatch(_WORD, word):
+    if [c.words for c in simple_commands(f": {word}")] != [(":", word)]:
         return None
-    (literal,) = shlex.split(word)
+    literal = " ".join(shlex.split(word))
     if word == shlex.quote(literal) or not set(word) & set("$~*`"):
         return literal
     if "$(" in word or "`" in word:
@@ -40,7 +45,7 @@ def expand(word: str, env: Environment) -> str | None:
 
 
 def _expand_on_windows(word: str, env: Environment) -> str:
-    """The word may be for PowerShell or Git Bash, and the machine may have only one of them."""
+    """Expand a word for either PowerShell or Git Bash, without needing either."""
 
     def value(found: re.Match[str]) -> str:
         name = (found["name"] or "HOME").upper()

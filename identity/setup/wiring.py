@@ -105,10 +105,8 @@ class OwnFile:
 
     path: str
     text: str
-    essential_text: str | None = None
-    """What any release's version of the file must hold to work. None if the file is optional."""
-    entry_points: Mapping[int, str] = field(default_factory=dict)
-    """For a plugin, the export that the harness looks for, by the major version that began to."""
+    hook_command: str | None = None
+    """For a plugin, the command that it must hold in order to work."""
     paths: Paths = field(default_factory=Paths)
 
     def judging_by(self, paths: Paths) -> "OwnFile":
@@ -129,10 +127,10 @@ class OwnFile:
         return [f"{'+' if new else '-'} the whole file, {lines}"]
 
     def works(self) -> bool:
-        if not self.essential_text:
+        if not self.hook_command:
             return True
         text = disk.read(self.path) or ""
-        return self._spelt_as(text, self.essential_text, ("sound", "fragile")) in text
+        return self._spelt_as(text, self.hook_command, ("sound", "fragile")) in text
 
     def _spelt_as(self, found: str, wanted: str, accepted: Sequence[Verdict]) -> str:
         """Return the wanted text, with the found one's path to agent-id if that will do."""
@@ -170,10 +168,12 @@ class Wiring:
     """What the user must do before the wiring takes effect."""
     former: Sequence[File] = ()
     """Files where our entries may be from an earlier set-up, and no longer belong."""
+    placeholders: Sequence[str] = ()
+    """See `Paths.placeholders`."""
 
-    def expanding(self, env: Environment, placeholders: Sequence[str]) -> "Wiring":
+    def expanding(self, env: Environment) -> "Wiring":
         """Return a wiring that reads the paths in its files as the harness would."""
-        paths = Paths(env, placeholders)
+        paths = Paths(env, self.placeholders)
         return replace(self, files=[file.judging_by(paths) for file in self.files])
 
     def is_present(self, env: Environment) -> bool:

@@ -1,1 +1,1 @@
-"""The machine as agent-id sees it: files, settings, processes, git, Herdr and Agent Compose."""
+"""The machine as agent-id sees it: files, settings, processes, Herdr and Agent Compose."""

@@ -5,9 +5,8 @@ import os
 from identity.model.errors import Refused
 from identity.model.frozen import Frozen
 from identity.model.rules import ROLE_LIMIT
-from identity.model.text import is_unicode, one_line, parse_json, text_at
-from identity.sources.files import read_text
-from identity.sources.git import upwards
+from identity.model.text import is_unicode, one_line, text_at
+from identity.sources.files import read_json, upwards
 from identity.sources.variables import (
     COMPOSE_BUNDLE,
     COMPOSE_LAYOUT,
@@ -34,7 +33,7 @@ def composition(env: Environment, directory: str | None) -> Composition | None:
     for candidate in upwards(directory) if directory else ():
         path = os.path.join(candidate, ".agent-compose", "projection.json")
         try:
-            projection = parse_json(read_text(path) or "{}", path) if os.path.exists(path) else None
+            projection = read_json(path) if os.path.exists(path) else None
         except Refused as error:  # It names no bundle, so the walk goes on to one that does.
             fault = fault or error
             continue
@@ -54,10 +53,8 @@ def short_id(env: Environment) -> str | None:
 
 def _load(bundle: str, layout: str) -> Composition:
     path = os.path.join(bundle, "manifest.json")
-    text = read_text(path)
-    if text is None:
+    if (manifest := read_json(path)) is None:
         raise Refused(f"the Agent Compose manifest {path} is missing; compose the bundle again")
-    manifest = parse_json(text, path)
     if text_at(manifest, "format") != _FORMAT:
         raise Refused(f"{path} does not have the format {_FORMAT}; compose the bundle again")
     identity = manifest.get("identity")

@@ -5,10 +5,12 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import Any
 
 from identity.model.errors import Refused
+from identity.model.text import is_unicode, parse_json
 
 MEBIBYTE = 1 << 20
 
@@ -86,19 +88,6 @@ def decode(data: bytes, what: str) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_text(path: str, limit: int = MEBIBYTE) -> str | None:
-    """Return a file's text, or None if there is no such file."""
-    try:
-        data = read_bytes(path, limit)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except (OSError, ValueError) as error:
-        raise Refused(f"cannot read {path}: {reason(error)}; check the file") from None
-    if len(data) > limit:
-        raise Refused(f"{path} is larger than the limit of {limit:,} bytes; shorten it")
-    return decode(data, path)
-
-
 def reason(error: Exception) -> str:
     """Return an operating system error's own words, without its number and path."""
     return getattr(error, "strerror", None) or str(error)
@@ -132,3 +121,45 @@ def _replace(draft: str, path: str) -> None:
             return os.replace(draft, path)
         time.sleep(0.005)
     return os.replace(draft, path)
+
+
+def resolved_path(path: str | None) -> str | None:
+    """Return the path with its links resolved, or None if it could not be stored as text."""
+    if not path:
+        return None
+    try:
+        real = real_path(path)
+    except (OSError, ValueError):
+        return None
+    return real if is_unicode(real) else None
+
+
+def upwards(directory: str) -> Iterator[str]:
+    """Yield a directory, its parent, and so on up to the root."""
+    yield directory
+    while (parent := os.path.dirname(directory)) != directory:
+        yield (directory := parent)
+
+
+def read_text(path: str, limit: int = MEBIBYTE) -> str | None:
+    """Return a file's text, or None if there is no such file."""
+    data = _read_whole(path, limit)
+    return None if data is None else decode(data, path)
+
+
+def read_json(path: str, limit: int = MEBIBYTE) -> Any:
+    """Return the value in a JSON file, or None if there is no such file."""
+    data = _read_whole(path, limit)
+    return None if data is None else parse_json(data, path)
+
+
+def _read_whole(path: str, limit: int) -> bytes | None:
+    try:
+        data = read_bytes(path, limit)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError) as error:
+        raise Refused(f"cannot read {path}: {reason(error)}; check the file") from None
+    if len(data) > limit:
+        raise Refused(f"{path} is larger than the limit of {limit:,} bytes; shorten it")
+    return data

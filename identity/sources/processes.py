@@ -5,10 +5,10 @@ import re
 import sys
 from binascii import crc32
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, Protocol
 
 from identity.model.agent import Process
 from identity.model.frozen import Frozen
-from identity.model.hints import TYPE_CHECKING, Protocol
 from identity.sources.files import read_bytes, read_start
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from identity.sources.variables import Environment, variable
 
-PATIENCE_SECONDS = 1.0
+TIMEOUT_SECONDS = 1.0
 """Within a hook's time limit."""
 
 POWERSHELL_QUOTES = "'\u2018\u2019\u201a\u201b"
@@ -54,7 +54,7 @@ def output_of(argv: Sequence[str], env: Environment, seconds: float | None = Non
     """Return what a program prints. Raise `OSError` if it is missing, fails or takes too long."""
     import subprocess
 
-    limit, line = seconds or PATIENCE_SECONDS, command_line(argv, env)
+    limit, line = seconds or TIMEOUT_SECONDS, command_line(argv, env)
     try:
         done = subprocess.run(
             line, env=env, input=b"", capture_output=True, timeout=limit, check=True
@@ -65,7 +65,7 @@ def output_of(argv: Sequence[str], env: Environment, seconds: float | None = Non
 
 
 def _quote_for_cmd(word: str) -> str:
-    """cmd reads a batch file's arguments, and `subprocess` would leave an `&` in them bare."""
+    """Quote an argument of a batch file. `subprocess` would leave an `&` in it bare."""
     return '"' + word.replace('"', '""') + '"' if re.search(_SPECIAL_TO_CMD, word) else word
 
 

@@ -2,11 +2,11 @@
 
 import os
 import sys
+from typing import Literal, TypeVar, get_args
 
 from identity.model import rules
 from identity.model.errors import Refused
 from identity.model.frozen import Frozen, replace
-from identity.model.hints import Literal, TypeVar, get_args
 from identity.model.revisions import SELF_EDIT_MODES, SelfEdit
 from identity.model.text import Json, quoted
 from identity.sources import variables

@@ -1,33 +1,37 @@
 """The table of agents."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
+from typing import Literal
 
-from identity.compat import extensions
-from identity.model.agent import Agent, Process
+from identity.model.agent import Agent, Extension, Process
 from identity.model.errors import Damaged
 from identity.model.frozen import replace
-from identity.model.hints import Literal
 from identity.model.rules import PATH_LIMIT
 from identity.model.text import one_line, without_controls
-from identity.store import codec, outlines
+from identity.rust_format import extensions
+from identity.store import codec
 from identity.store.database import Database, Row
+from identity.store.migrations import FORMAT
 from identity.store.selection import Selection, searchable
 from identity.store.sql import Condition, all_of, index_key, insert, one_of
 
 _LARGEST_CACHED = 4096
-_LARGEST_PAGE = 500
-_LARGEST_PAGE_OF_WHOLE_RECORDS = 100
-_DECODER = json.JSONDecoder()
-_KEPT_WITH_AN_AGENT = ("holds", "outlines", "changes", "edits", "shared_edits")
+_PAGE = 100
+_NOT_READ: Mapping[str, Extension] = {}
+"""The extensions of an agent that was read without them."""
+_KEPT_WITH_AN_AGENT = ("holds", "changes", "edits", "shared_edits")
+_ORDERED_BY = "session_id, updated_at"
 _HELD_BY = "SELECT session_id FROM holds WHERE process = ?"
 
 
 class DamagedAgent(Damaged):
     def __init__(self, location: str, session_id: str, cause: Exception) -> None:
         self.session_id = session_id
-        fault = f"it lacks {cause}" if isinstance(cause, KeyError) else one_line(str(cause))
+        fault = one_line(str(cause))
         super().__init__(
             f"the registry {location} holds a damaged record for session {session_id} ({fault}); "
             "`agent-id import` restores it from a backup, and `agent-id prune` removes it"
@@ -35,13 +39,18 @@ class DamagedAgent(Damaged):
 
 
 class AgentTable:
-    def __init__(self, database: Database, has_additions: Callable[[], bool]) -> None:
+    def __init__(self, database: Database) -> None:
         self._database = database
-        self._has_additions = has_additions
 
     def get(self, session_id: str) -> Agent | None:
         rows = self._rows(("session_id = ?", [session_id]))
         return self._decode(rows[0]) if rows else None
+
+    def get_if_readable(self, session_id: str | None) -> Agent | None:
+        """Return an agent, or None if it has been pruned or its record is damaged."""
+        with suppress(Damaged):
+            return self.get(session_id) if session_id else None
+        return None
 
     def lock(self, session_id: str) -> None:
         """Keep other writers off one agent, whether or not it exists, until the commit."""
@@ -86,65 +95,45 @@ class AgentTable:
             if error.session_id in session_ids[:1]:
                 raise error
 
-        return {
-            each.session_id: each for each in self._decode_all(self._rows(where), fail_on_first)
-        }
+        agents = self._decode_all(self._rows(where), fail_on_first)
+        return {each.session_id: each for each in agents}
 
-    def scan(
-        self,
-        selection: Selection,
-        *,
-        expected: int = _LARGEST_PAGE,
-        whole: bool = False,
-        oldest_first: bool = False,
-        with_movers: bool = False,
-        on_damage: Callable[[DamagedAgent], object] = lambda _: None,
+    def newest_first(
+        self, selection: Selection, *, expected: int = _PAGE, with_extensions: bool = False
     ) -> Iterator[Agent]:
-        """Yield the selected agents, newest first, reading a page at a time.
+        """Yield each selected agent once, even if it writes, stops or is resumed meanwhile.
 
-        `expected` is how many the caller thinks it will take. Unless `whole`, they come without
-        their extensions. No lock is held between pages, so an agent that writes meanwhile moves
-        to the top and is missed. `with_movers` yields those at the end, some for a second time.
+        `expected` is how many the caller thinks it will take. A caller that takes more costs one
+        query for the ids of all the others, which are then read a page at a time.
         """
-        if selection.edited and not self._has_additions():
+        columns = _columns(with_extensions)
+        rows = self._in_order(selection, columns, f"LIMIT {expected:d}")
+        yield from self._decode_all(rows, with_extensions=with_extensions)
+        if len(rows) < expected:
             return
-        record = "record" if whole or not self._has_additions() else outlines.OUTLINE_OR_RECORD
-        direction, beyond = ("ASC", ">") if oldest_first else ("DESC", "<")
-        order = f"ORDER BY updated_at {direction}, session_id {direction}"
-        after_row = f"updated_at {beyond}= ? AND (updated_at {beyond} ? OR session_id {beyond} ?)"
-        conditions = selection.conditions(self._database.site)
-        largest = _LARGEST_PAGE_OF_WHOLE_RECORDS if whole else _LARGEST_PAGE
-        size, rest = min(expected, largest), all_of(conditions)
-        top = None
-        while True:
-            rows = self._rows(rest, record, f"{order} LIMIT {size:d}")
-            is_newest = not (top or selection.updated_before)
-            yield from self._decode_all(rows, on_damage, whole, cached=is_newest and not whole)
-            if len(rows) < size:
-                break
-            top = top or rows[0][1]
-            session_id, updated_at, *_ = rows[-1]
-            rest = all_of([*conditions, (after_row, [updated_at, updated_at, session_id])])
-            size = min(size * 8, largest)
-        if with_movers and top:
-            yield from self.scan(replace(selection, updated_since=top + 1), whole=whole)
+        given = {row[0] for row in rows}
+        rest = (key for key, _ in self._in_order(selection, _ORDERED_BY) if key not in given)
+        while page := list(islice(rest, _PAGE)):
+            found = {row[0]: row for row in self._rows(one_of("session_id", page), columns)}
+            rows = [found[key] for key in page if key in found]
+            yield from self._decode_all(rows, with_extensions=with_extensions)
+
+    def oldest_first(
+        self, selection: Selection, on_damage: Callable[[DamagedAgent], object]
+    ) -> Iterator[Agent]:
+        """Yield the selected agents, whole, in constant memory. One that writes is met again."""
+        selected = where = selection.condition(self._database.site)
+        order = f"ORDER BY updated_at, session_id LIMIT {_PAGE}"
+        while rows := self._rows(where, tail=order):
+            yield from self._decode_all(rows, on_damage)
+            session_id, at, *_ = rows[-1]
+            later = "updated_at >= ? AND (updated_at > ? OR session_id > ?)", [at, at, session_id]
+            where = all_of([selected, later])
 
     def count(self, selection: Selection) -> int:
-        where, parameters = all_of(selection.conditions(self._database.site))
+        where, parameters = selection.condition(self._database.site)
         ((count,),) = self._database.query(f"SELECT COUNT(*) FROM agents WHERE {where}", parameters)
         return int(count)
-
-    def sample_update_times(self, selection: Selection, step: int) -> set[int]:
-        """Return when the newest selected agent was updated, and each `step`th one after it."""
-        if selection.edited and not self._has_additions():
-            return set()
-        where, parameters = all_of(selection.conditions(self._database.site))
-        ranked = (
-            "SELECT updated_at, ROW_NUMBER() OVER (ORDER BY updated_at DESC) AS place "
-            f"FROM agents WHERE {where}"
-        )
-        sql = f"SELECT updated_at FROM ({ranked}) AS ranked WHERE place % {step:d} = 1"
-        return {at for (at,) in self._database.query(sql, parameters)}
 
     def unchanged(self, agents: Sequence[Agent]) -> set[str]:
         """Return the ids of those that have not been updated since they were read."""
@@ -155,26 +144,26 @@ class AgentTable:
 
     def save(self, agent: Agent, before: Agent | None) -> Agent:
         """Store `agent` in place of `before`, which this transaction read. Return it as stored."""
-        assert not agent.is_outline, "saving an outline would erase its extensions"
+        assert agent.extensions is not _NOT_READ, "saving it would erase its extensions"
         if before and agent.version <= before.version:
             agent = replace(agent, least_version=before.version + 1)
-        database, session_id = self._database, agent.session_id
-        columns, record = _index_columns(agent), codec.dumps(codec.agent_document(agent))
+        database, session_id, columns = self._database, agent.session_id, _index_columns(agent)
+        content = {
+            "format": FORMAT,
+            "document": codec.dumps(replace(agent, extensions={})),
+            "extensions": codec.dumps(agent.extensions) if agent.extensions else None,
+        }
         if before is None:
-            insert(database, "agents", columns | {"record": record})
+            insert(database, "agents", columns | content)
         else:
             old = _index_columns(before)  # Naming only what changed spares the other indexes.
-            changed = {name: value for name, value in columns.items() if value != old[name]}
-            assignments = ", ".join(f"{name} = ?" for name in (*changed, "record"))
+            changed = {name: each for name, each in columns.items() if each != old[name]} | content
+            assignments = ", ".join(f"{name} = ?" for name in changed)
             update = f"UPDATE agents SET {assignments} WHERE session_id = ?"
-            database.execute(update, [*changed.values(), record, session_id])
+            database.execute(update, [*changed.values(), session_id])
             if "ended" in changed and agent.files:
                 update = "UPDATE edits SET ended = ? WHERE session_id = ?"
                 database.execute(update, [changed["ended"], session_id])
-        if len(record) > outlines.LARGE_RECORD:
-            outlines.save(database, agent)
-        elif before and before.extensions:
-            outlines.delete(database, session_id)
         held_before = before.life.processes if before else ()
         if agent.life.processes != held_before:
             if held_before:
@@ -190,20 +179,6 @@ class AgentTable:
         where, parameters = one_of("other_id", session_ids)
         self._database.execute(f"DELETE FROM shared_edits WHERE {where}", parameters)
 
-    def orphans(self) -> set[str]:
-        """Return the ids of agents that an older release deleted without what is kept with them."""
-        if not self._has_additions():
-            return set()
-        absent = "NOT EXISTS (SELECT 1 FROM agents WHERE session_id = kept.session_id)"
-        return {
-            session_id
-            for table in _KEPT_WITH_AN_AGENT
-            for (session_id,) in self._database.query(
-                f"SELECT session_id FROM (SELECT DISTINCT session_id FROM {table}) AS kept "
-                f"WHERE {absent}"
-            )
-        }
-
     def renew(self, process: Process) -> None:
         """Renew the lease of each agent in a process. It needs no transaction."""
         # A row at a time, outside the write lock, so that it cannot deadlock or hold up a hook.
@@ -211,45 +186,56 @@ class AgentTable:
             update = "UPDATE agents SET seen_at = ? WHERE session_id = ?"
             self._database.query(update, [self._database.now(), session_id])
 
-    def _rows(self, where: Condition, record: str = "record", tail: str = "") -> list[Row]:
-        sql = (
-            f"SELECT session_id, updated_at, seen_at, {record} FROM agents WHERE {where[0]} {tail}"
-        )
+    def _rows(self, where: Condition, columns: str = "", tail: str = "") -> list[Row]:
+        sql = f"SELECT {columns or _columns(True)} FROM agents WHERE {where[0]} {tail}"
         return self._database.query(sql, where[1])
 
-    def _decode(self, row: Row, whole: bool = True, cached: bool = False) -> Agent:
-        session_id, _, seen_at, record = row
+    def _in_order(self, selection: Selection, columns: str, limit: str = "") -> list[Row]:
+        """Return rows, newest first. The running and the ended are apart in the index."""
+        halves = (False, True) if selection.ended is None else (selection.ended,)
+        parts = [replace(selection, ended=each).condition(self._database.site) for each in halves]
+        tail = f"ORDER BY updated_at DESC, session_id DESC {limit}"
+        selects = [f"SELECT {columns} FROM agents WHERE {where} {tail}" for where, _ in parts]
+        both = " UNION ALL ".join(f"SELECT * FROM ({each}) AS half" for each in selects)
+        sql = f"{both} {tail}" if selects[1:] else selects[0]
+        return self._database.query(sql, [value for _, values in parts for value in values])
+
+    def _decode(self, row: Row, with_extensions: bool = True) -> Agent:
+        session_id, _, seen_at, written_in, document, extensions = row
         try:
-            decode = _cached_agent_from if cached and len(record) < _LARGEST_CACHED else _agent_from
-            return decode(record, seen_at, whole)
+            decode = _agent_from if len(document) < _LARGEST_CACHED else _agent_from.__wrapped__
+            agent = decode(document, written_in, seen_at, with_extensions)
+            if extensions:
+                stored = json.loads(extensions).items()
+                agent = replace(agent, extensions={k: Extension(**each) for k, each in stored})
         except codec.DECODING_ERRORS as error:
             raise DamagedAgent(self._database.location, session_id, error) from None
+        return agent
 
     def _decode_all(
         self,
         rows: list[Row],
-        on_damage: Callable[[DamagedAgent], object],
-        whole: bool = True,
-        cached: bool = False,
+        on_damage: Callable[[DamagedAgent], object] = lambda _: None,
+        with_extensions: bool = True,
     ) -> Iterator[Agent]:
         for row in rows:
             try:
-                yield self._decode(row, whole, cached)
+                yield self._decode(row, with_extensions)
             except DamagedAgent as error:
                 on_damage(error)
 
 
-def _agent_from(record: str, seen_at: int, whole: bool) -> Agent:
-    document = _DECODER.raw_decode(record)[0]
-    document["seen_at"] = seen_at
-    if not whole:
-        document.pop("extensions", None)
-        document["is_outline"] = True
-    return codec.agent_from(document)
+def _columns(with_extensions: bool) -> str:
+    extensions = "extensions" if with_extensions else "NULL AS extensions"
+    return f"{_ORDERED_BY}, seen_at, format, document, {extensions}"
 
 
-# A server lists the same neighbours again and again, and few of them change in between.
-_cached_agent_from = lru_cache(maxsize=512)(_agent_from)
+@lru_cache(maxsize=64)  # A server lists the same neighbours again and again.
+def _agent_from(document: str, written_in: int, seen_at: int, with_extensions: bool) -> Agent:
+    agent = codec.build(Agent, json.loads(document), written_in)
+    if agent.life.seen_at != seen_at:
+        agent = replace(agent, life=replace(agent.life, seen_at=seen_at))
+    return agent if with_extensions else replace(agent, extensions=_NOT_READ)
 
 
 def _index_columns(agent: Agent) -> dict[str, object]:

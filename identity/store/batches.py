@@ -7,8 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-
-from identity.model.hints import TypeVar
+from typing import TypeVar
 
 Progress = Callable[[int, int], None]
 """Is told how many items are done, and how many there are."""

@@ -1,14 +1,14 @@
-"""What differs between SQLite and PostgreSQL."""
+"""The interface that SQLite and PostgreSQL share."""
 
-from _thread import allocate_lock
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-
-from identity.model.hints import Any, Protocol
+from typing import Any, Protocol
 
 Row = tuple[Any, ...]
 
-COMMITTING = allocate_lock()
+
+COMMITTING = threading.Lock()
 """Held during each commit to a local file. Take it before ending the process.
 
 A commit that is cut short leaves a journal, and a read-only sandbox cannot read past that.
@@ -27,23 +27,21 @@ class Watcher(Protocol):
 
 
 class Database(Protocol):
-    """It connects on first use. Any method may raise `Unavailable`."""
+    """A connection that opens on first use. Any method may raise `Unavailable`."""
 
     site: str
     """Tells this installation from others on the same database; empty if there can be none."""
-    patience: float
+    lock_timeout: float
     """How many seconds to wait for a database that is locked or silent."""
     progressed_at: float
     """When it was last seen to get something done for anyone, by the monotonic clock."""
-    has_additions: bool
-    """Whether every step in `migrations.ADDITIONS` is known to have run. `open` sets it."""
 
     @property
     def location(self) -> str:
-        """For messages, so it never holds a password."""
+        """Where it is, for messages. This never holds a password."""
 
     def open(self) -> None:
-        """Connect if need be, and create the schema or check its format."""
+        """Connect if need be, and migrate the tables."""
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
         """Run one statement with `?` placeholders, and return its rows."""
@@ -60,10 +58,11 @@ class Database(Protocol):
         commit, and may raise to prevent that.
         """
 
-    def table_names(self) -> set[str]: ...
+    def start_if_empty(self) -> bool:
+        """Return whether it has no tables yet, and if so make it ready for them."""
 
     def transaction(self, *, exclusive: bool, wait: bool = True) -> AbstractContextManager[None]:
-        """An exclusive one keeps all other writers out. Another must `lock` what it changes."""
+        """Open a transaction. Unless it is `exclusive`, it must `lock` what it changes."""
 
     def lock(self, key: str) -> None:
         """Wait for other transactions that locked this key, and hold it until the commit."""

@@ -1,17 +1,18 @@
-"""The table of edited files.
+"""The tables of edited files, and of the overlaps that have been found between them.
 
-A row's `ended` is a copy of its agent's, so that the edits of the running are found by index
+An edit's `ended` is a copy of its agent's, so that the edits of running agents are found by index
 however many others there are.
 """
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from identity.model.activity import EditedFile
+from identity.model.edits import EditedFile, Overlap
 from identity.model.rules import FILES_PER_AGENT
 from identity.store import codec
 from identity.store.database import Database
+from identity.store.migrations import FORMAT
 from identity.store.sql import Condition, insert, one_of, short_key
 
 _MOST_READ = 1000
@@ -20,8 +21,8 @@ _KEY = ("session_id", "project", "path", "checkout")
 
 
 class EditTable:
-    def __init__(self, database: Database, exists: Callable[[], bool]) -> None:
-        self._database, self._exists = database, exists
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     def add(self, session_id: str, edits: Iterable[EditedFile], *, ended: bool) -> None:
         """Add to one agent's edits, and drop its oldest beyond the limit."""
@@ -32,9 +33,9 @@ class EditTable:
                 "path": edit.path,
                 "checkout": short_key(edit.site, edit.checkout),
                 "ended": int(ended),
-                "base": edit.base,
                 "at": edit.at,
-                "record": codec.dumps(edit),
+                "format": FORMAT,
+                "document": codec.dumps(edit),
             }
             insert(self._database, "edits", columns, key=_KEY)
         # Trimming in batches spares most edits the sort, and the pages that a deletion writes.
@@ -64,14 +65,79 @@ class EditTable:
         return self._select((where, [short_key(self._database.site, checkout), after]))
 
     def _select(self, where: Condition) -> list[EditedFile]:
-        if not self._exists():
-            return []
-        rows = self._database.query(f"SELECT record FROM edits WHERE {where[0]}", where[1])
-        return [edit for (record,) in rows if (edit := decode_edit(record))]
+        rows = self._database.query(f"SELECT document FROM edits WHERE {where[0]}", where[1])
+        return [edit for (document,) in rows if (edit := _decode(document))]
 
 
-def decode_edit(record: str) -> EditedFile | None:
-    """Return None for a damaged record, which the file's next edit replaces."""
+def _decode(document: str) -> EditedFile | None:
+    """Return an edit, or None if it is damaged. The file's next edit replaces that one."""
     with suppress(*codec.DECODING_ERRORS):
-        return codec.build(EditedFile, json.loads(record))
+        return codec.build(EditedFile, json.loads(document))
     return None
+
+
+_ONE = "session_id = ? AND other_id = ? AND project = ? AND path = ?"
+_ADD = "INSERT INTO shared_edits (session_id, other_id, project, path, told)"
+_WITH_EDITS = """
+SELECT own.document, other.document FROM shared_edits AS shared
+JOIN edits AS own ON (own.session_id, own.project, own.path)
+    = (shared.session_id, shared.project, shared.path)
+JOIN edits AS other ON (other.session_id, other.project, other.path)
+    = (shared.other_id, shared.project, shared.path)
+WHERE other.ended + own.ended = 0
+"""
+
+
+class OverlapTable:
+    """A row for each of the two agents, in `shared_edits`: PostgreSQL reserves "overlaps"."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, overlap: Overlap) -> None:
+        """Note it as owed to its first agent, unless it is known already."""
+        sql = f"{_ADD} VALUES (?, ?, ?, ?, 0) ON CONFLICT DO NOTHING"
+        self._database.execute(sql, _key(overlap))
+
+    def of(self, session_ids: Sequence[str]) -> list[Overlap]:
+        return self._select(one_of("shared.session_id", session_ids))
+
+    def owed_to(self, session_id: str) -> list[Overlap]:
+        return self._select(("shared.session_id = ? AND shared.told = 0", [session_id]))
+
+    def set_told(self, overlap: Overlap, told: bool) -> None:
+        sql = f"UPDATE shared_edits SET told = ? WHERE {_ONE}"
+        self._database.execute(sql, [int(told), *_key(overlap)])
+
+    def delete(self, overlap: Overlap) -> None:
+        self._database.execute(f"DELETE FROM shared_edits WHERE {_ONE}", _key(overlap))
+
+    def drop_unedited(self, session_id: str) -> None:
+        """Delete an agent's overlaps in files that have dropped out of its edits."""
+        self._database.execute(
+            "DELETE FROM shared_edits WHERE session_id = ? AND (project, path) NOT IN "
+            "(SELECT project, path FROM edits WHERE session_id = ?)",
+            [session_id, session_id],
+        )
+
+    def hand_over(self, earlier: str, successor: str) -> None:
+        """Give an agent's overlaps to its successor, without telling anybody of them again."""
+        for columns, side, rest in (
+            ("?, other_id", "session_id", "other_id"),
+            ("session_id, ?", "other_id", "session_id"),
+        ):
+            self._database.execute(
+                f"{_ADD} SELECT {columns}, project, path, told FROM shared_edits "
+                f"WHERE {side} = ? AND {rest} <> ? ON CONFLICT DO NOTHING",
+                [successor, earlier, successor],
+            )
+
+    def _select(self, where: Condition) -> list[Overlap]:
+        sql = f"{_WITH_EDITS} AND {where[0]} ORDER BY own.at DESC LIMIT {_MOST_READ}"
+        pairs = (map(_decode, row) for row in self._database.query(sql, where[1]))
+        return [Overlap(own=own, other=other) for own, other in pairs if own and other]
+
+
+def _key(overlap: Overlap) -> list[object]:
+    own = overlap.own
+    return [own.session_id, overlap.other.session_id, short_key(own.site, own.project), own.path]

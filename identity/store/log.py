@@ -4,10 +4,9 @@ Each agent has a fixed number of slots, which it uses in turn. So the log stays 
 has to count its rows.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from identity.model.activity import StateChange
-from identity.model.agent import StateReason
+from identity.model.agent import StateChange, StateReason
 from identity.model.rules import LOG_CHANGES_PER_AGENT
 from identity.store.database import Database
 from identity.store.sql import Condition, all_of, insert
@@ -17,11 +16,11 @@ _TRIMMED_AT_ONCE = 2 * LOG_CHANGES_PER_AGENT  # more than each new agent can add
 
 
 class LogTable:
-    def __init__(self, database: Database, exists: Callable[[], bool]) -> None:
-        self._database, self._exists = database, exists
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     def add(self, change: StateChange, number: int) -> None:
-        """`number` counts the changes of this one agent."""
+        """Store a change. `number` counts the changes of this one agent."""
         columns = {"session_id": change.session_id, "slot": number % LOG_CHANGES_PER_AGENT}
         row = {"at": change.at, "name": change.name, "state": change.state, "reason": change.reason}
         insert(self._database, "changes", columns | row, key=list(columns))
@@ -33,7 +32,7 @@ class LogTable:
         wanted = {"session_id = ?": session_id, "reason = ?": reason}
         filters: list[Condition] = [(sql, [value]) for sql, value in wanted.items() if value]
         rest: Condition = "at > ?", [moment]
-        while self._exists():
+        while True:
             where, parameters = all_of([*filters, rest])
             rows = self._database.query(
                 f"SELECT at, session_id, slot, name, state, reason FROM changes WHERE {where} "

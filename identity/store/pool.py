@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from identity.sources.variables import Environment
-from identity.store.database import COMMITTING, Watcher
+from identity.store.database import Watcher
 from identity.store.registry import Registry, warn_on_stderr
 
 _SPARE_SECONDS = 60
-_LONGEST_COMMIT = 5
 
 
 class RegistryPool:
-    """It keeps one open, and opens more only while several threads work at once."""
+    """Lends registries to threads. It keeps one open, and opens more while several are in use."""
 
     def __init__(self, env: Environment) -> None:
         self._first = Registry(env)
@@ -25,13 +24,13 @@ class RegistryPool:
 
     @contextmanager
     def lend(
-        self, patience: float, warn: Callable[[str], None] = warn_on_stderr
+        self, lock_timeout: float, warn: Callable[[str], None] = warn_on_stderr
     ) -> Iterator[Registry]:
         with self._changed:
             registry = self._idle.pop()[0] if self._idle else self._first.another()
             self._lent += 1
         try:
-            registry.patience, registry.warn = patience, warn
+            registry.lock_timeout, registry.warn = lock_timeout, warn
             registry.recheck_settings()
             yield registry
         finally:
@@ -50,12 +49,11 @@ class RegistryPool:
             while self._idle[1:] and time.monotonic() - self._idle[0][1] > _SPARE_SECONDS:
                 self._idle.pop(0)[0].close()
 
-    def prepare_to_exit(self, grace: float) -> None:
-        """Wait a little for work under way, close what is not in use, and let no commit begin."""
+    def close(self, grace: float) -> None:
+        """Wait up to `grace` seconds for work under way, and close what is not in use."""
         with self._changed:
             self._changed.wait_for(lambda: not self._lent, grace)
             while self._idle:
                 self._idle.pop()[0].close()
             for registry in self._watching:
                 registry.close()
-        COMMITTING.acquire(timeout=_LONGEST_COMMIT)

@@ -18,7 +18,7 @@ def warn_on_stderr(message: str) -> None:
 
 
 class Registry:
-    """It knows nothing of who is calling, so it can serve many callers, one at a time.
+    """The open registry, which serves any number of callers, one at a time.
 
     Building one touches nothing and cannot fail. Each part opens when it is first used.
     """
@@ -27,7 +27,7 @@ class Registry:
         self,
         env: variables.Environment,
         *,
-        patience: float = 15.0,
+        lock_timeout: float = 15.0,
         warn: Callable[[str], None] = warn_on_stderr,
         probe: Probe | None = None,
     ) -> None:
@@ -36,19 +36,19 @@ class Registry:
         self.home = variables.home(env)
         self.root = settings.data_root(env)
         self.on_first_use: Callable[[Store], None] = lambda _: None
-        self._patience = patience
+        self._lock_timeout = lock_timeout
         self._probe = probe
 
     @property
-    def patience(self) -> float:
+    def lock_timeout(self) -> float:
         """How many seconds to wait for a database that is locked or silent."""
-        return self._patience
+        return self._lock_timeout
 
-    @patience.setter
-    def patience(self, seconds: float) -> None:
-        self._patience = seconds
+    @lock_timeout.setter
+    def lock_timeout(self, seconds: float) -> None:
+        self._lock_timeout = seconds
         if "_database" in vars(self):
-            self._database.patience = seconds
+            self._database.lock_timeout = seconds
 
     @property
     def processes(self) -> ProcessTable:
@@ -73,7 +73,7 @@ class Registry:
         return store
 
     def recheck_settings(self) -> None:
-        """For a process that runs on: withhold the store if the settings no longer name it."""
+        """Withhold the store if the settings no longer name it. For a process that runs on."""
         with suppress(Refused):
             if self._url == settings.database_url(self.env):
                 return
@@ -85,7 +85,9 @@ class Registry:
 
     def another(self) -> "Registry":
         """Return the same registry on a connection of its own, whatever the settings say by now."""
-        twin = Registry(self.env, patience=self._patience, warn=self.warn, probe=self._probe)
+        twin = Registry(
+            self.env, lock_timeout=self._lock_timeout, warn=self.warn, probe=self._probe
+        )
         if "_url" in vars(self):
             twin._url = self._url
         return twin
@@ -108,7 +110,7 @@ class Registry:
             from identity.store.postgres.site import own_site
 
             site = own_site(self.root, (self._probe or default_probe()).machine)
-            return PostgresDatabase(self._url, site, self._patience)
+            return PostgresDatabase(self._url, site, self._lock_timeout)
         from identity.store.sqlite import SqliteDatabase
 
-        return SqliteDatabase(self.root, self._patience)
+        return SqliteDatabase(self.root, self._lock_timeout)

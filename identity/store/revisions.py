@@ -3,14 +3,14 @@
 import json
 
 from identity.model.errors import Damaged
-from identity.model.revisions import Audience, Revision, Status
+from identity.model.revisions import Audience, Revision, RevisionStatus
 from identity.store import codec
 from identity.store.database import Database
+from identity.store.migrations import FORMAT
 from identity.store.sql import Condition, all_of, index_key, insert, one_of
 
-# Values of the column `project`. The first release never asks for the second, as is right.
-_USER_LAYER = "*"
-_ROLE_IN_EVERY_PROJECT = "**"
+_EVERY_PROJECT = "*"
+"""The column `project` of a layer with the scope `user`."""
 
 
 class RevisionTable:
@@ -22,13 +22,17 @@ class RevisionTable:
         where, parameters = all_of([self._in_projects(audience), ("status = ?", ["applied"])])
         newest = f"SELECT MAX(number) FROM revisions WHERE {where} GROUP BY scope, role"
         found = self._select((f"number IN ({newest})", parameters), audience)
-        # The first release kept a layer for each spelling of a role, and each keeps its own.
+        # Format 1 may hold a layer for each spelling of a role. The exact spelling wins.
         found.sort(key=lambda head: head.layer.audience.role == audience.role)
         by_rank = {head.layer.rank: head for head in found}
         return [by_rank[rank] for rank in sorted(by_rank)]
 
     def history(
-        self, audience: Audience | None, status: Status | None = None, *, any_role: bool = False
+        self,
+        audience: Audience | None,
+        status: RevisionStatus | None = None,
+        *,
+        any_role: bool = False,
     ) -> list[Revision]:
         """Return revisions, oldest first. Without an audience, return everyone's."""
         conditions = [self._in_projects(audience) if audience else ("number > 0", [])]
@@ -46,34 +50,36 @@ class RevisionTable:
         layer = revision.layer
         project = index_key(revision.site, next(iter(layer.audience.projects), ""))
         if layer.scope == "user":
-            project = _ROLE_IN_EVERY_PROJECT if layer.audience.role else _USER_LAYER
-        self._database.execute("DELETE FROM revisions WHERE number = ?", [revision.number])
+            project = _EVERY_PROJECT
         columns = {
             "number": revision.number,
             "status": revision.status,
             "scope": layer.scope,
             "project": project,
             "role": layer.audience.role or "",
-            "record": codec.dumps(codec.revision_document(revision)),
+            "format": FORMAT,
+            "document": codec.dumps(revision),
         }
-        insert(self._database, "revisions", columns)
+        insert(self._database, "revisions", columns, key=["number"])
 
     def _in_projects(self, audience: Audience) -> Condition:
         names = [index_key(self._database.site, name) for name in audience.projects or ("",)]
-        return one_of("project", [_USER_LAYER, _ROLE_IN_EVERY_PROJECT, *names])
+        return one_of("project", [_EVERY_PROJECT, *names])
 
     def _select(self, where: Condition, audience: Audience | None = None) -> list[Revision]:
-        """Roles are compared here, since SQLite knows the cases of ASCII letters only."""
-        sql = f"SELECT number, role, record FROM revisions WHERE {where[0]} ORDER BY number"
+        """Return revisions, oldest first. Roles are compared here, as SQLite folds only ASCII."""
+        sql = (
+            f"SELECT number, role, format, document FROM revisions WHERE {where[0]} ORDER BY number"
+        )
         return [
-            self._decode(number, record)
-            for number, role, record in self._database.query(sql, where[1])
+            self._decode(number, written_in, document)
+            for number, role, written_in, document in self._database.query(sql, where[1])
             if audience is None or not role or audience.has_role(role)
         ]
 
-    def _decode(self, number: int, record: str) -> Revision:
+    def _decode(self, number: int, written_in: int, document: str) -> Revision:
         try:
-            return codec.revision_from(json.loads(record))
+            return codec.build(Revision, json.loads(document), written_in)
         except codec.DECODING_ERRORS as error:
             raise Damaged(
                 f"the registry {self._database.location} holds a damaged record for profile "

@@ -2,7 +2,7 @@
 
 from identity.model.agent import Agent, State, Summary
 from identity.model.frozen import Frozen
-from identity.store.sql import Condition, any_of, index_key, like, one_of, short_key
+from identity.store.sql import Condition, all_of, any_of, index_key, like, one_of, short_key
 
 
 class PathInProject(Frozen):
@@ -13,10 +13,10 @@ class PathInProject(Frozen):
 
 
 class Selection(Frozen):
-    ended: bool = False
-    """Agents known to have ended, or the rest. Keeping them apart keeps listings fast."""
+    ended: bool | None = False
+    """True for the agents known to have ended, False for the rest, and None for both."""
     pid_space: str | None = None
-    """The reader's own. The next three filters pass every agent whose process is in it."""
+    """The reader's own. The next three filters pass every agent in it, which the reader probes."""
     seen_since: int | None = None
     signal: State | None = None
     text: str | None = None
@@ -28,14 +28,15 @@ class Selection(Frozen):
     realm: str | None = None
     waiting_on: str | None = None
     harness: str | None = None
-    """This passes a few others too."""
+    """Matched as text, so a few other agents pass too."""
     edited: PathInProject | None = None
     starts_with: tuple[str, str] | None = None
     """The start of its slug, or else of its session id. This passes a few others too."""
     updated_since: int | None = None
     updated_before: int | None = None
 
-    def conditions(self, site: str) -> list[Condition]:
+    def condition(self, site: str) -> Condition:
+        assert self.ended is not None, "each half needs a query of its own"
         found: list[Condition] = [("ended = ?", [int(self.ended)])]
         if self.seen_since is not None:
             sql = "(domain IS NULL OR domain = ? OR seen_at > ?)"
@@ -51,7 +52,7 @@ class Selection(Frozen):
             is_ours = "domain = ?", [self.pid_space]
             found.append(any_of([like("search", self.text.casefold()), is_ours]))
         if self.harness:
-            found.append(like("record", f'"harness":"{self.harness}"'))
+            found.append(like("document", f'"harness":"{self.harness}"'))
         if self.edited:
             found.append(_has_edited(self.edited, site, self.ended))
         if self.starts_with:
@@ -65,7 +66,8 @@ class Selection(Frozen):
             "updated_at >= ?": self.updated_since,
             "updated_at < ?": self.updated_before,
         }
-        return found + [(sql, [value]) for sql, value in comparisons.items() if value is not None]
+        found += [(sql, [value]) for sql, value in comparisons.items() if value is not None]
+        return all_of(found)
 
 
 def searchable(agent: Agent, summary: Summary | None, branch: str | None) -> str:

@@ -51,7 +51,7 @@ def any_of(conditions: Sequence[Condition]) -> Condition:
 def insert(
     database: Database, table: str, columns: Mapping[str, object], key: Sequence[str] = ()
 ) -> None:
-    """With a `key`, the row replaces one that has the same values in those columns."""
+    """Add a row. With a `key`, it replaces one that has the same values in those columns."""
     names, marks = ", ".join(columns), ", ".join("?" * len(columns))
     sql = f"INSERT INTO {table} ({names}) VALUES ({marks})"
     if key:

@@ -9,17 +9,17 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from identity.model.errors import Unavailable
 from identity.sources.files import make_private_directory, reason
 from identity.sources.processes import pids_locking
-from identity.store import migrations
 from identity.store.database import COMMITTING, NESTED_TRANSACTION, Row
+from identity.store.migrations import migrate
 
 FILE_NAME = "registry.db"
 
-_LONGEST_QUEUE = 5  # times the patience, which starts again each time another writer finishes
+_LONGEST_QUEUE = 5  # times the timeout, which starts again each time another writer finishes
 _PAGES_RELEASED_AT_ONCE = 2000
 _INCREMENTAL_VACUUM = 2
 
@@ -40,15 +40,20 @@ _REMEDIES = {
 }
 
 
+class _ReadOnly(Unavailable):
+    """The file or its directory may not be written."""
+
+
 class SqliteDatabase:
     site = ""
 
-    def __init__(self, root: str, patience: float) -> None:
+    def __init__(self, root: str, lock_timeout: float) -> None:
         self.location = os.path.join(root, FILE_NAME)
-        self.patience, self.has_additions = patience, False
+        self.lock_timeout = lock_timeout
         self.progressed_at = 0.0
         self._connection: sqlite3.Connection | None = None
         self._opened: tuple[int, int] | None = None
+        self._copied: tuple[int, int, int] | None = None
         self._pinned = False
 
     def open(self) -> None:
@@ -56,29 +61,25 @@ class SqliteDatabase:
         if self._pinned:
             return
         current = self._file_id()
-        if self._connection and current == self._opened:
+        is_stale = self._copied and self._copied != _file_version(self.location)
+        if self._connection and current == self._opened and not is_stale:
             return
         self.close()
-        try:
-            self._connection = sqlite3.connect(
-                self.location if current else ":memory:",
-                timeout=0,
-                isolation_level=None,
-                check_same_thread=False,
-            )
-        except sqlite3.Error as error:
-            raise self._unavailable(error) from None
-        self._opened = current
+        self._connection = self._connect(self.location if current else ":memory:")
+        self._opened, self._copied = current, None
         try:
             with self._staying_on_this_connection():
-                self.has_additions = migrations.create_or_check(self)
+                try:
+                    migrate(self)
+                except _ReadOnly:
+                    self._migrate_a_copy()
         except BaseException:
             self.close()
             raise
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
         self.open()
-        return self._run(sql, parameters, self.patience)
+        return self._run(sql, parameters, self.lock_timeout)
 
     def execute(
         self,
@@ -90,11 +91,11 @@ class SqliteDatabase:
         if check:
             check(rows)
 
-    def table_names(self) -> set[str]:
-        names = {name for (name,) in self.query("SELECT tbl_name FROM sqlite_master")}
-        if not names:  # Later, only a VACUUM of the whole file could switch this on.
+    def start_if_empty(self) -> bool:
+        is_empty = not self.query("SELECT 1 FROM sqlite_master LIMIT 1")
+        if is_empty:  # Later, only a VACUUM of the whole file could switch this on.
             self.query(f"PRAGMA auto_vacuum = {_INCREMENTAL_VACUUM}")
-        return names
+        return is_empty
 
     @contextmanager
     def transaction(self, *, exclusive: bool, wait: bool = True) -> Iterator[None]:
@@ -104,7 +105,7 @@ class SqliteDatabase:
             self._create()
         self.open()
         with self._staying_on_this_connection():
-            self._run("BEGIN IMMEDIATE", (), self.patience if wait else 0)
+            self._run("BEGIN IMMEDIATE", (), self.lock_timeout if wait else 0)
             try:
                 yield
                 with COMMITTING:
@@ -116,7 +117,7 @@ class SqliteDatabase:
                 raise
 
     def lock(self, key: str) -> None:
-        """The transaction holds the whole file already."""
+        """Do nothing, since a transaction holds the whole file."""
 
     def try_lock(self, key: str, check: Callable[[bool], None]) -> None:
         check(True)
@@ -144,7 +145,7 @@ class SqliteDatabase:
                 for _ in range(min(free, _PAGES_RELEASED_AT_ONCE)):
                     self.query("PRAGMA incremental_vacuum(1)")
             return bool(free > _PAGES_RELEASED_AT_ONCE)
-        if free > pages / 4:  # A file from the first release has to be rewritten once.
+        if free > pages / 4:  # A file that was made without that mode is rewritten once.
             self.query(f"PRAGMA auto_vacuum = {_INCREMENTAL_VACUUM}")
             self.query("VACUUM")
         return False
@@ -156,6 +157,22 @@ class SqliteDatabase:
         if self._connection:
             self._connection.close()
         self._connection = None
+
+    def _connect(self, path: str) -> sqlite3.Connection:
+        try:
+            return sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
+        except sqlite3.Error as error:
+            raise self._unavailable(error) from None
+
+    def _migrate_a_copy(self) -> None:
+        """Go on with a read-only copy in memory, for a sandbox that may not write the file."""
+        assert self._connection
+        self._copied = _file_version(self.location)
+        with closing(self._connection) as file:
+            self._connection = self._connect(":memory:")
+            file.backup(self._connection)
+        migrate(self)
+        self.query("PRAGMA query_only = ON")
 
     @contextmanager
     def _staying_on_this_connection(self) -> Iterator[None]:
@@ -184,7 +201,7 @@ class SqliteDatabase:
         except OSError as error:
             raise self._unavailable(error) from None
 
-    def _run(self, sql: str, parameters: Sequence[object], patience: float) -> list[Row]:
+    def _run(self, sql: str, parameters: Sequence[object], lock_timeout: float) -> list[Row]:
         assert self._connection
         start = moved_at = time.monotonic()
         last_version = None
@@ -198,9 +215,11 @@ class SqliteDatabase:
                 if version != last_version:
                     self.progressed_at = now if last_version else self.progressed_at
                     moved_at, last_version = now, version
-                out_of_time = now >= min(moved_at + patience, start + patience * _LONGEST_QUEUE)
+                out_of_time = now >= min(
+                    moved_at + lock_timeout, start + lock_timeout * _LONGEST_QUEUE
+                )
                 if out_of_time or _code(error) != sqlite3.SQLITE_BUSY:
-                    raise self._unavailable(error, name_holders=patience > 0) from None
+                    raise self._unavailable(error, name_holders=lock_timeout > 0) from None
             time.sleep(_pause(sql, now - start))
 
     def _unavailable(self, error: Exception, *, name_holders: bool = False) -> Unavailable:
@@ -208,7 +227,8 @@ class SqliteDatabase:
         remedy = _READ_ONLY if isinstance(error, OSError) else _REMEDIES.get(code, "try again")
         if name_holders and code == sqlite3.SQLITE_BUSY and (pids := pids_locking(self.location)):
             remedy += f" (pid {', '.join(map(str, pids))})"
-        return Unavailable(f"cannot use the registry {self.location}: {reason(error)}; {remedy}")
+        kind = _ReadOnly if remedy == _READ_ONLY else Unavailable
+        return kind(f"cannot use the registry {self.location}: {reason(error)}; {remedy}")
 
 
 class FileWatcher:
@@ -226,7 +246,7 @@ class FileWatcher:
         return changed
 
     def close(self) -> None:
-        """It holds nothing open."""
+        """Do nothing, since it holds nothing open."""
 
 
 def _file_version(path: str) -> tuple[int, int, int] | None:
@@ -238,7 +258,7 @@ def _file_version(path: str) -> tuple[int, int, int] | None:
 
 
 def _pause(sql: str, waited: float) -> float:
-    """SQLite's own back-off grows, which starves the longest waiter. This one shrinks."""
+    """Return how long to sleep before trying a lock again. The longest waiter sleeps least."""
     if sql == "COMMIT":  # It waits only for readers to finish, and everyone else waits for it.
         return 0.0005
     longest = 0.004 if waited < 0.02 else max(0.06 - waited / 8, 0.004)

@@ -1,55 +1,46 @@
 """The tables of one database, and the transactions that change them."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import partial
 
-from identity.model.hints import TYPE_CHECKING
-from identity.store import migrations
+from identity.model.frozen import Frozen
+from identity.model.text import Json
+from identity.store import codec
 from identity.store.agents import AgentTable
 from identity.store.database import Database
-from identity.store.sql import insert
+from identity.store.edits import EditTable, OverlapTable
+from identity.store.log import LogTable
+from identity.store.migrations import FORMAT_QUERY, check_format
+from identity.store.revisions import RevisionTable
+from identity.store.sql import insert, short_key
 
-if TYPE_CHECKING:
-    from identity.store.edits import EditTable
-    from identity.store.log import LogTable
-    from identity.store.overlaps import OverlapTable
-    from identity.store.revisions import RevisionTable
+_NEWS = """
+SELECT (SELECT MAX(number) FROM revisions),
+    EXISTS (SELECT 1 FROM agents WHERE ended = 0 AND waiting_on = ?),
+    EXISTS (SELECT 1 FROM edits WHERE ended = 0 AND checkout = ? AND at > ? AND session_id <> ?),
+    EXISTS (SELECT 1 FROM shared_edits WHERE session_id = ? AND told = 0)
+"""
+
+
+class PossibleNews(Frozen):
+    """What an agent may have to be told. A flag can be due to a neighbour that died unnoticed."""
+
+    latest_revision: int
+    has_waiters: bool
+    has_editors: bool
+    is_owed_overlaps: bool
 
 
 class Store:
-    """One thread at a time may use it. Any method may raise `Unavailable`."""
+    """The tables, for one thread at a time. Any method may raise `Unavailable`."""
 
     def __init__(self, database: Database) -> None:
-        self.database = database
-        self.site = database.site
-        self.agents = AgentTable(database, self._has_additions)
-
-    # Most commands need none of the next four, and so do not load them.
-
-    @cached_property
-    def revisions(self) -> "RevisionTable":
-        from identity.store.revisions import RevisionTable
-
-        return RevisionTable(self.database)
-
-    @cached_property
-    def log(self) -> "LogTable":
-        from identity.store.log import LogTable
-
-        return LogTable(self.database, self._has_additions)
-
-    @cached_property
-    def edits(self) -> "EditTable":
-        from identity.store.edits import EditTable
-
-        return EditTable(self.database, self._has_additions)
-
-    @cached_property
-    def overlaps(self) -> "OverlapTable":
-        from identity.store.overlaps import OverlapTable
-
-        return OverlapTable(self.database, self._has_additions)
+        self.database, self.site = database, database.site
+        self.agents, self.log = AgentTable(database), LogTable(database)
+        self.edits, self.overlaps = EditTable(database), OverlapTable(database)
+        self.revisions = RevisionTable(database)
 
     def now(self) -> int:
         return self.database.now()
@@ -61,26 +52,28 @@ class Store:
         Unless it is `exclusive`, others may run beside it, so it must lock each agent before
         reading it to change it.
         """
-        database = self.database
-        with database.transaction(exclusive=exclusive or not self._has_additions(), wait=wait):
+        with self.database.transaction(exclusive=exclusive, wait=wait):
             # A later release may have migrated the registry since it was opened.
-            database.execute(
-                migrations.FORMAT_QUERY, (), partial(migrations.check_format, database)
-            )
-            if not self._has_additions():
-                migrations.run_additions(database)
+            self.database.execute(FORMAT_QUERY, (), partial(check_format, self.database))
             yield
-        database.has_additions = True
 
-    def is_marked(self, name: str) -> bool:
-        """Return whether a step that runs once for each site has run."""
-        sql = "SELECT 1 FROM marks WHERE name = ?"
-        return bool(self.database.query(sql, [f"{self.site}:{name}"]))
+    def news_for(self, session_id: str, checkout: str | None, edited_after: int) -> PossibleNews:
+        """Return in one query where an agent may have news. At most hooks it has none."""
+        key = checkout and short_key(self.site, checkout)
+        (row,) = self.database.query(_NEWS, [session_id, key, edited_after, session_id, session_id])
+        return PossibleNews(
+            latest_revision=row[0] or 0,
+            has_waiters=bool(row[1]),
+            has_editors=bool(row[2]),
+            is_owed_overlaps=bool(row[3]),
+        )
 
-    def mark(self, name: str) -> None:
-        insert(self.database, "marks", {"name": f"{self.site}:{name}"})
+    def memo(self, kind: str, name: str) -> Json | None:
+        """Return a small record that belongs to no agent."""
+        sql = "SELECT document FROM memos WHERE kind = ? AND name = ?"
+        rows = self.database.query(sql, [kind, name])
+        return json.loads(rows[0][0]) if rows else None
 
-    def _has_additions(self) -> bool:
-        """Only a writer adds to an older registry, so a read-only sandbox can still read it."""
-        self.database.open()
-        return self.database.has_additions
+    def put_memo(self, kind: str, name: str, document: object) -> None:
+        columns = {"kind": kind, "name": name, "document": codec.dumps(document)}
+        insert(self.database, "memos", columns, key=("kind", "name"))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 class Shutdown:
     def __init__(self) -> None:
-        self._steps: list[Callable[[], None]] = []
+        self._steps: list[Callable[[], object]] = []
         self._parent = os.getppid()
         self._ending = threading.Lock()
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
@@ -16,7 +16,7 @@ class Shutdown:
                 # Not in the handler, which may have interrupted the holder of any lock.
                 signal.signal(number, lambda *_: threading.Thread(target=self.now).start())
 
-    def add_step(self, step: Callable[[], None]) -> None:
+    def add_step(self, step: Callable[[], object]) -> None:
         """Have it run at the end, before those added earlier. It must not block for long."""
         self._steps.append(step)
 

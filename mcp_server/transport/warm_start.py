@@ -20,7 +20,7 @@ import platformdirs
 
 from identity.model.errors import AgentIdError
 from identity.model.text import text_at
-from identity.sources.files import read_text, write_private
+from identity.sources.files import read_json, write_private
 from mcp_server import panel
 
 LISTS = ("tools/list", "prompts/list", "resources/list", "resources/templates/list")
@@ -94,9 +94,9 @@ class WarmStart:
 
     def _load(self) -> dict[str, Any]:
         try:
-            saved = json.loads(read_text(self._path) or "{}")[self._code]
+            saved = read_json(self._path)[self._code]
             return {key: result for key, result in saved.items() if isinstance(result, dict)}
-        except (AgentIdError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except (AgentIdError, LookupError, TypeError, AttributeError):
             return {}
 
 

@@ -147,15 +147,13 @@ class Wire:
 def _parse(line: bytes) -> object:
     too_deep = f"the request is nested more than {DEPTH_LIMIT} levels deep. Flatten it"
     try:
-        text = line.decode().removeprefix("\ufeff")
-        message = json.loads(text)
-        if "\\ud" in text or "\\uD" in text:
-            json.dumps(message, ensure_ascii=False).encode()
+        message = json.loads(line)
+        json.dumps(message, ensure_ascii=False).encode()
     except RecursionError:
         raise ValueError(too_deep) from None
     except UnicodeError:
         raise ValueError("the request holds a lone surrogate or is not UTF-8") from None
-    if text.count("[") + text.count("{") > DEPTH_LIMIT and deeper_than(message, DEPTH_LIMIT):
+    if line.count(b"[") + line.count(b"{") > DEPTH_LIMIT and deeper_than(message, DEPTH_LIMIT):
         raise ValueError(too_deep)
     return message
 

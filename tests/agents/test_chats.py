@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 
 from identity.model.clock import HOUR, MINUTE
-from identity.session import Session
+from identity.request import Request
 from tests.support import claude as cc
 from tests.support import disk
 from tests.support.editor import backdate, editor
@@ -78,7 +78,7 @@ def test_a_chat_reads_a_locked_registry_without_waiting_for_the_lock(home, machi
     name = str(first.register().agent.name)
     backdate(home, "chat", 2 * MINUTE)
     with disk.locked(home), mock.patch.object(store, "writing", wraps=store.writing) as writing:
-        (second := Session(machine.registry, first.origin)).note_call()
+        (second := Request(machine.registry, first.sender)).note_call()
         assert second.whoami().label == name
     writing.assert_called_once_with(wait=False)
 

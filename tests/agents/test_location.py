@@ -39,7 +39,7 @@ def test_an_agent_whose_worktree_is_removed_stays_in_its_project(home, machine, 
     home.git("worktree", "remove", worktree)
     listing = machine.server(claude, cwd=worktree).discover(Query())
     assert {each.agent.session_id for each in listing} == {"A", "N"}
-    machine.server(claude, cwd=worktree).configure(Edit(append_prompt="Two."))
+    machine.server(claude, cwd=worktree).profiles().configure(Edit(append_prompt="Two."))
     assert home.json("config", "show")["system_prompt"] == "One.\nTwo."
     for name, session in (
         ("SessionStart.compact", "A"),

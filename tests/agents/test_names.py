@@ -2,9 +2,9 @@ import re
 
 from identity.agents import names
 from identity.agents.presence import Presence
-from identity.agents.register import new_agent, save
-from identity.callers.caller import Caller
-from identity.callers.origin import Origin
+from identity.agents.register import new_agent
+from identity.agents.saving import save
+from identity.callers.caller import Caller, Sender
 from identity.model import rules
 from tests.support import seeding
 
@@ -19,10 +19,18 @@ def test_the_word_lists_are_long_valid_and_without_repeats():
 
 def test_a_family_holds_more_children_than_there_are_first_names(home):
     with seeding.opened(home) as registry, registry.store.writing():
-        presence, origin = Presence(registry), Origin(env=home.env)
-        parent = save(presence, new_agent(presence, Caller(origin=origin, session_id="p")), None)
-        callers = (Caller(origin=origin, session_id=f"c{n}", parent_id="p") for n in range(1500))
-        children = [save(presence, new_agent(presence, c, relative=parent), None) for c in callers]
+        presence, sender = Presence(registry), Sender(env=home.env)
+        parent = save(
+            registry.store,
+            presence,
+            new_agent(registry, presence, Caller(sender=sender, session_id="p")),
+            None,
+        )
+        callers = (Caller(sender=sender, session_id=f"c{n}", parent_id="p") for n in range(1500))
+        children = [
+            save(registry.store, presence, new_agent(registry, presence, c, relative=parent), None)
+            for c in callers
+        ]
         assert len({child.name.slug for child in children} | {parent.name.slug}) == 1501
         for child in children:
             name = str(child.name)

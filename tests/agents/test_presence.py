@@ -6,6 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from identity.agents.discover import AgentLists, Query
+from identity.agents.presence import Presence
+from identity.agents.saving import record_deaths
+from identity.git.project import Place
 from identity.model.clock import HOUR, SECOND
 from identity.model.frozen import replace
 from tests.support import claude as cc
@@ -73,7 +77,7 @@ def test_a_container_and_its_host_go_by_leases_for_each_other(home, harness):
 
 
 def test_a_server_renews_its_sessions_lease_and_nothing_else(home, harness):
-    hurried = home.patched("import identity.agents.presence as p; p.LEASE_RENEWAL = 10**8")
+    hurried = home.patched("import identity.turns.state as p; p.LEASE_RENEWAL = 10**8")
     container = harness(prefix=limits.own_pids())
     cc.start(container, "A")
     before = home.json("lookup", "A")
@@ -248,3 +252,12 @@ def test_a_nested_repository_is_part_of_the_project_and_a_worktree_has_its_branc
         me = claude.call("whoami")["identity"]
         assert Path(me["cwd"]) == home.project / directory
         assert (me["project"], me["branch"]) == (str(home.project / ".git"), branch)
+
+
+def test_a_list_writes_nothing_until_deaths_are_recorded(machine, talk):
+    talk("A").kill()
+    store, presence = machine.registry.store, Presence(machine.registry)
+    assert list(AgentLists(store, presence).discover(Place(), Query())) == []
+    assert store.agents.get("A").life.ended is None
+    record_deaths(store, presence)
+    assert store.agents.get("A").life.ended.source == "process"

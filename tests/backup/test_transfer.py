@@ -156,7 +156,7 @@ def test_a_write_after_the_clock_went_back_is_neither_lost_nor_undone(
 ):
     def write(text):
         machine.shell(session_id="s").annotate(Annotation(summary=text))
-        machine.shell().configure(Edit(system_prompt=text), scope="user")
+        machine.shell().profiles("user").configure(Edit(system_prompt=text))
 
     def texts(home):
         return home.json("lookup", "s")["summary"]["text"], home.json("config", "show")[

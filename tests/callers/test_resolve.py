@@ -35,7 +35,7 @@ def processes(machine):
 
 
 def who(session, session_id=None, resolver=resolve):
-    caller = resolver(session.registry, session.origin, session_id)
+    caller = resolver(session.registry, session.sender, session_id)
     return caller.session_id, caller.source
 
 
@@ -81,7 +81,7 @@ def test_only_a_command_with_no_sign_of_a_session_is_the_users(
     machine, processes, ancestry, env, is_agent
 ):
     assert (
-        resolve(machine.registry, machine.origin(*processes(ancestry), env=env)).is_agent
+        resolve(machine.registry, machine.sender(*processes(ancestry), env=env)).is_agent
         is is_agent
     )
 
@@ -126,7 +126,7 @@ def test_an_argument_may_not_contradict_the_request(machine, processes):
 def test_whom_register_names(machine, processes, ancestry, argument, expected, is_reserved):
     session = machine.server(*processes(ancestry), name="any")
     assert who(session, argument, resolve_registrant) == expected
-    assert resolve_registrant(machine.registry, session.origin, argument).is_reserved is is_reserved
+    assert resolve_registrant(machine.registry, session.sender, argument).is_reserved is is_reserved
 
 
 def test_a_daemons_variables_are_believed_for_none_of_its_conversations(machine, processes):

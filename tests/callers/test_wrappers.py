@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from identity.callers.origin import Client
+from identity.callers.caller import Client
 from tests.support import claude as cc
 
 GEMINI = "node /lib/gemini-cli/gemini.js"
@@ -15,7 +15,7 @@ def chosen(machine, ancestry, harness, *, pid_of=None, **options):
     """Returns the position of the process that is taken for the harness."""
     processes = [machine.start(command) for command in ancestry]
     pid = None if pid_of is None else processes[pid_of].pid
-    return processes.index(machine.origin(*processes, **options).process_of(harness, pid))
+    return processes.index(machine.sender(*processes, **options).process_of(harness, pid))
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
 
 import pytest
@@ -136,6 +137,7 @@ def test_go_and_resume_point_to_each_other(machine, talk):
 
 
 @pytest.mark.posix("exec, and a line for sh")
+@pytest.mark.processes("exec")
 def test_resume_runs_the_harness_where_the_agent_was_started(home, put, harness):
     (folder := home.path / "it's $(here)").mkdir()
     cc.start(claude := harness(cwd=folder), "A")
@@ -173,3 +175,24 @@ def test_what_cannot_be_resumed_is_refused(home, machine, fields, refusal):
     seeding.seed(home, [seeding.agent(0, **usual | fields), seeding.agent(1)])
     with pytest.raises(Refused, match=refusal):
         machine.shell().route_to_resume("Na Seed of Test")
+
+
+@pytest.mark.posix("exec, and signals")
+@pytest.mark.processes("exec")
+@pytest.mark.parametrize("name", ["SIGPIPE", "SIGXFSZ"])
+def test_a_resumed_harness_has_the_default_handling_of_signals(home, put, harness, name):
+    cc.start(claude := harness(), "A")
+    claude.kill()
+    put("bin/claude", f"#!/bin/sh\nulimit -c 0; kill -s {name[3:]} $$\n").chmod(0o755)
+    done = home.run("resume", "A", env={"PATH": str(home.path / "bin")}, check=False)
+    assert done.returncode == -getattr(signal, name)
+
+
+def test_resume_starts_in_the_first_folder_and_not_in_the_last(home, machine, talk):
+    ada = talk("A")
+    (later := home.project / "src").mkdir()
+    ada.cwd = later
+    ada.prompt()
+    ada.kill()
+    assert ada.snapshot.agent.cwd == str(later)
+    assert machine.shell().route_to_resume("A").command.directory == str(home.project)

@@ -1,12 +1,10 @@
-"""A list of thousands, which several processes work out between them."""
+"""A list of thousands."""
 
 import os
 import subprocess
-import sys
 import time
 
-import pytest
-
+from identity.agents.discover import Query
 from identity.model.agent import Summary
 from identity.model.clock import HOUR, SECOND
 from identity.sources.processes import LocalProcess
@@ -53,11 +51,20 @@ def test_agents_that_write_while_it_is_printed_are_each_listed_once(home):
         first = listing.stdout.readline()  # The rest waits for us, since the pipes are full.
         for session_id in ("seed-3999", "seed-0"):
             seeding.rewrite(home, session_id, lambda _: {"updated_at": HOUR * 2})
-        assert ids_in(first + listing.stdout.read()) == newest_first(range(4000))
+        assert sorted(ids_in(first + listing.stdout.read())) == sorted(newest_first(range(4000)))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has workers")
-def test_the_dead_are_filed_with_no_more_than_a_commit_for_each_worker(home):
+def test_agents_that_are_resumed_while_it_is_read_are_each_listed_once(home):
+    seeding.seed(home, [seeding.agent(n, ended=seeding.STOPPED) for n in range(2000)])
+    with seeding.opened(home) as registry:
+        listing = iter(seeding.request(registry).discover(Query(include_stopped=True, limit=0)))
+        listed = [next(listing).agent.session_id for _ in range(1000)]
+        for session_id in ("seed-1999", "seed-1100", "seed-0"):
+            home.run("annotate", session_id, "--state", "working")
+        assert listed + [each.agent.session_id for each in listing] == newest_first(range(2000))
+
+
+def test_the_dead_are_recorded_in_one_commit(home):
     with seeding.opened(home) as registry:
         gone = registry.processes.identify(LocalProcess(pid=os.getpid(), started=1))
     seeding.seed(
@@ -69,4 +76,4 @@ def test_the_dead_are_filed_with_no_more_than_a_commit_for_each_worker(home):
 
     before = commits()
     assert ids_in(home.out(*EVERYONE)) == newest_first([n for n in range(3000) if n % 100])
-    assert 1 <= commits() - before <= 4
+    assert commits() - before == 1

@@ -34,7 +34,7 @@ def table(home, width, *agents):
     seeding.seed(home, agents)
     console = Console(width=width, file=io.StringIO())
     with seeding.opened(home) as registry:
-        console.print(agent_table(list(seeding.session(registry).discover(Query()))))
+        console.print(agent_table(list(seeding.request(registry).discover(Query()))))
     return console.file.getvalue()
 
 

@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from tests.support import claude as cc
 from tests.support.home import CLI
 from tests.support.terminal import on_terminal, uncoloured
@@ -59,6 +61,7 @@ def test_a_diff_is_coloured_only_on_a_terminal(home):
     assert "\x1b[32m+New." in on_terminal(home, "config", "diff")
 
 
+@pytest.mark.processes("the demo")
 def test_the_demo_tells_its_story_and_leaves_the_users_data_alone(home):
     mine = {"AGENT_ID_HOME": str(home.path / "mine"), "AGENT_ID_SESSION_ID": "me"}
     story = home.out("demo", env=mine)

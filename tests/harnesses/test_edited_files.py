@@ -7,10 +7,9 @@ from pathlib import Path
 import pytest
 
 from identity import harnesses
-from identity.harnesses.patches import files_in_patch
+from identity.harnesses.common import files_in_patch
 from identity.model.events import Outcome
-from identity.setup.install import Install
-from tests.support.home import CLI, SERVER, payload
+from tests.support.home import payload
 
 PROJECT = "/home/user/project/"
 SEVERAL = "codex/hook.PostToolUse.apply_patch.several-files"
@@ -119,15 +118,14 @@ def test_opencode_gets_the_notice_apart_from_the_context_that_it_holds():
     assert reply == {"context": "A", "notice": "B"}
 
 
-def test_codex_waits_for_a_patch_alone_and_its_earlier_hook_keeps_its_place(home):
-    ours = {"type": "command", "command": Install(CLI, SERVER).hook("codex"), "async": True}
+def test_codex_waits_for_a_patch_alone_and_the_users_hook_keeps_its_place(home):
     theirs = {"hooks": [{"type": "command", "command": "notify"}]}
     file = home.path / ".codex/hooks.json"
     file.parent.mkdir()
-    file.write_text(json.dumps({"hooks": {"PostToolUse": [{"hooks": [ours]}, theirs]}}))
+    file.write_text(json.dumps({"hooks": {"PostToolUse": [theirs]}}))
     for _ in range(2):
         home.run("setup", "codex", "--yes")
-    others, kept, edits = json.loads(file.read_text())["hooks"]["PostToolUse"]
+    kept, others, edits = json.loads(file.read_text())["hooks"]["PostToolUse"]
     assert kept == theirs
     assert (others["hooks"][0]["async"], "async" in edits["hooks"][0]) == (True, False)
     patch, rest = ["apply_patch", "Edit", "Write"], ["Bash", "mcp__a__b", "request_user_input"]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from identity import harnesses
-from identity.harnesses.shell import with_variable
+from identity.harnesses.common import with_session_id
 from identity.model.errors import Refused
 from identity.model.events import Outcome
 from tests.support.home import PAYLOADS, payload
@@ -167,7 +167,8 @@ def test_omp_names_the_session_only_where_a_command_runs_agent_id(marked):
 
 @given(st.text("agent-id \n'\"`$()<;&|\\#=") | st.lists(st.sampled_from(SHELL_PIECES)).map("".join))
 def test_any_command_line_gains_nothing_but_the_variable(command):
-    assert with_variable(command, "agent-id", "V", "1").replace("V=1 ", "") == command
+    told = with_session_id({"command": command}, "s") or {"command": command}
+    assert told["command"].replace("AGENT_ID_SESSION_ID=s ", "") == command
 
 
 def test_omp_keeps_a_session_id_that_the_command_was_given():

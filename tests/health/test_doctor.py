@@ -1,12 +1,14 @@
 import json
 import os
 import subprocess
+import time
 
 import pytest
 
 from identity import harnesses
 from identity.sources.programs import find_program
 from identity.store import problem_log
+from tests.support import claude as cc
 from tests.support import disk
 from tests.support.home import install_without_warming, payload
 from tests.support.portable import write_program
@@ -31,6 +33,7 @@ def checks(home, *, cli=None, healthy):
     return {check["name"]: check for check in report["checks"]}
 
 
+@pytest.mark.processes("the server")
 def test_after_setup_only_hooks_that_have_not_run_are_remarked_on(home, harness):
     home.run("setup", *harnesses.names(), "--yes")
     harness().hook(payload("claude/hook.SessionStart.startup"))
@@ -73,6 +76,7 @@ def test_after_a_move_the_wiring_is_broken_and_codex_must_trust_anew(home, harne
     assert "trust" in checks(home, cli=other_install, healthy=True)["codex hooks"]["remedy"]
 
 
+@pytest.mark.processes("the server")
 def test_a_server_that_crashes_is_quoted(home, other_install):
     write_program(other_install.with_name("agent-id-mcp"), "sys.exit('No module named mcp')")
     assert (
@@ -148,14 +152,35 @@ def test_a_damaged_record_is_named_and_the_rest_are_listed_until_it_is_restored_
         home.run("register", session)
     home.run("export", "backup")
     (home.project / "backup/by-session/pruned.json").unlink()
-    lose_a_field = "UPDATE agents SET record = json_remove(record, '$.realm') WHERE session_id != ?"
+    lose_a_field = (
+        "UPDATE agents SET document = json_remove(document, '$.name') WHERE session_id != ?"
+    )
     disk.sql(home, lose_a_field, "sound")
     assert [each["session_id"] for each in home.json("discover", "--all")] == ["sound"]
-    assert "session restored (it lacks 'realm')" in home.error("lookup", "restored")
+    assert "session restored (Agent lacks name)" in home.error("lookup", "restored")
     assert "session pruned" in home.run("export", "other", check=False).stderr
     found = checks(home, healthy=False)
-    assert found["store"]["status"] == "ok" and "pruned, restored" in found["records"]["detail"]
+    assert found["store"]["status"] == "ok" and "restored, pruned" in found["records"]["detail"]
     home.run("import", "backup")
     assert len(home.json("discover", "--all")) == 2
     assert "damaged record of session pruned" in home.out("prune", "--before", "2200-01-01")
     assert disk.sql(home, "SELECT * FROM agents") == []
+
+
+def test_setup_and_doctor_name_the_agents_whose_server_is_older_than_this_installation(
+    home, harness, put, monkeypatch
+):
+    served, unserved = harness(), harness()
+    cc.start(served, "A")
+    cc.start(unserved, "B")
+    served.serve()
+    served.call("whoami")
+    assert "running servers" not in checks(home, healthy=True)
+    os.utime(installed := put("upgraded.py", ""), (time.time() + 60,) * 2)
+    monkeypatch.setattr("agent_id_client.__file__", str(installed))
+    found, name = checks(home, healthy=True)["running servers"], home.out("lookup", "A")
+    assert (found["status"], found["detail"]) == (
+        "warning",
+        f"still running an earlier agent-id: {name}",
+    )
+    assert f"{name}. Reconnect" in home.out("setup", "claude", "--yes")

@@ -9,13 +9,14 @@ import sys
 import pytest
 
 from identity import harnesses
-from identity.harnesses.versions import NEWEST_TRIED
-from identity.health.versions import check_versions
+from identity.harnesses.programs import PROGRAMS
+from identity.health.programs import check_versions
 from identity.setup.install import Install
 from scripts import newest
 from tests.support.home import REPOSITORY
 from tests.support.portable import write_program
 
+NEWEST_TRIED = {program.name: program.newest_tried for program in PROGRAMS}
 PINS = newest.pins(newest.INSTALLER.read_text())
 
 
@@ -78,14 +79,14 @@ def test_the_newest_release_is_asked_for_at_every_run(home, put, program):
 @pytest.mark.parametrize(
     ("name", "version", "cut_at", "fault"),
     [
-        ("opencode", "1.19.5", "export default", None),  # as an earlier release wrote it
+        ("opencode", "1.19.5", "export default", "it lacks `export default`"),
         ("opencode", "2.2.5", "export default", "it lacks `export default`"),
         ("omp", "18.1.21", "export default", "it lacks `export default`"),
         ("omp", "18.1.21", "let summarising", "it is not valid JavaScript"),
     ],
 )
 def test_a_plugin_that_cannot_load_is_broken(home, program, name, version, cut_at, fault):
-    if "JavaScript" in str(fault):
+    if "JavaScript" in fault:
         node = shutil.which("node") or pytest.skip("needs Node.js")
         home.env["PATH"] += os.pathsep + os.path.dirname(node)
     program(name, f"print({version!r})")
@@ -94,6 +95,6 @@ def test_a_plugin_that_cannot_load_is_broken(home, program, name, version, cut_a
     plugin.write_text(plugin.read_text("utf-8").partition(cut_at)[0], "utf-8")
     done = home.run("doctor", "--json", check=False)
     (check,) = (each for each in json.loads(done.stdout)["checks"] if each["name"] == name)
-    assert (check["status"], done.returncode) == (("broken", 1) if fault else ("warning", 0))
-    assert (fault or "works") in check["detail"]
+    assert (check["status"], done.returncode) == ("broken", 1)
+    assert fault in check["detail"]
     assert f"agent-id setup {name}" in check["remedy"]

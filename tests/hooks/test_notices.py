@@ -7,7 +7,7 @@ from identity.model.revisions import Edit
 
 
 def save(session, text, **options):
-    session.configure(Edit(append_prompt=text), **options)
+    session.profiles(**options).configure(Edit(append_prompt=text))
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def test_a_saved_instruction_arrives_once_and_so_does_its_undoing(machine, ada):
     told = ada.prompt()
     assert "instructions have changed" in told and "Prices are in cents." in told
     assert ada.prompt() is None
-    machine.shell().configure(Edit(), undo=True)
+    machine.shell().profiles().undo()
     told = ada.prompt()
     assert "no standing instructions" in told and "cents" not in told
     assert ada.prompt() is None
@@ -38,7 +38,7 @@ def test_an_agent_is_not_told_of_its_own_change_unless_somebody_else_made_one_to
 
 def test_an_agent_is_told_when_its_own_change_is_undone_before_its_next_prompt(machine, ada):
     save(ada.shell, "Mine.")
-    machine.shell().configure(Edit(), undo=True)
+    machine.shell().profiles().undo()
     assert "no standing instructions" in ada.prompt()
 
 
@@ -46,7 +46,7 @@ def test_a_change_for_others_or_one_that_was_undone_in_time_is_no_news(home, mac
     save(machine.shell(), "Doubt.", role="reviewer")
     save(machine.shell(cwd=home.repository(home.path / "other")), "Elsewhere.")
     save(machine.shell(), "Brief.")
-    machine.shell().configure(Edit(), undo=True)
+    machine.shell().profiles().undo()
     assert ada.prompt() is None
 
 
@@ -54,7 +54,7 @@ def test_a_proposal_is_news_only_once_it_is_approved(home, machine, talk, ada):
     home.settings('self_edit = "review"')
     save(talk("B").shell, "Proposed.")
     assert "Proposed." not in (ada.prompt() or "")
-    machine.shell().approve(1, force=False)
+    machine.shell().profiles().approve(1, force=False)
     assert "Proposed." in ada.prompt()
 
 
@@ -89,6 +89,20 @@ def test_a_neighbours_uncommitted_edits_are_mentioned_once_by_name_alone(home, t
     assert bob.name in told and "do not stash or reset" in told
     assert "secret" not in told and "Ignore" not in told
     assert ada.prompt() is None
+
+
+def test_a_neighbour_that_was_named_is_not_named_again_for_its_next_edit(home, talk):
+    home.repository(home.project)
+    ada, bo, cy = talk("A"), talk("B"), talk("C")
+    ada.prompt()
+    bo.edit("one.py")
+    assert bo.name in ada.prompt()
+    bo.edit("two.py")
+    assert ada.prompt() is None
+    bo.edit("three.py")
+    cy.edit("four.py")
+    notice = ada.prompt()
+    assert cy.name in notice and bo.name not in notice
 
 
 def test_edits_that_are_committed_or_elsewhere_or_a_subagents_are_not_mentioned(home, talk):

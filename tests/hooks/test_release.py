@@ -29,3 +29,13 @@ def test_a_new_harness_sweeps_away_the_files_of_dead_ones(home, machine):
     for folder in ("bindings", "notes"):
         pids = sorted(int(path.name.split("_")[-2]) for path in (home.root / folder).iterdir())
         assert pids == [alive.pid, new.pid]
+
+
+def test_a_subagents_event_without_its_parent_does_not_take_the_process_over(machine):
+    codex = machine.start("codex")
+    machine.hook(codex, payload("codex/hook.SessionStart.startup", session_id="lead"))
+    start = payload("codex/hook.SubagentStart.subagent", session_id="lead", agent_id="child")
+    machine.hook(codex, start)
+    machine.hook(codex, payload("codex/hook.UserPromptSubmit", session_id="child"))
+    assert running(machine) == {"lead", "child"}
+    assert machine.shell(codex).current().agent.session_id == "lead"

@@ -6,10 +6,10 @@ from unittest import mock
 import pytest
 
 from identity.agents.annotate import Annotation
-from identity.agents.presence import LEASE_RENEWAL
 from identity.model.errors import Unavailable
 from identity.store.registry import Registry
 from identity.store.store import Store
+from identity.turns.state import LEASE_RENEWAL
 from tests.support import claude as cc
 
 

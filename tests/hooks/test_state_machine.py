@@ -11,11 +11,11 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from identity.agents.annotate import Annotation
 from identity.agents.discover import Query
-from identity.agents.presence import LEASE_RENEWAL
 from identity.callers.resolve import resolve
 from identity.model.errors import Refused, Unavailable, Unreachable
 from identity.model.revisions import Edit
 from identity.store.store import Store
+from identity.turns.state import LEASE_RENEWAL
 from tests.support import claude as cc
 from tests.support.home import Home
 from tests.support.machine import Machine
@@ -142,7 +142,7 @@ class Sessions(RuleBasedStateMachine):
     def each_server_knows_its_own_conversation(self):
         for harness, process in enumerate(self.processes):
             server = self.machine.server(process)
-            assert resolve(server.registry, server.origin).session_id == self.bound.get(harness)
+            assert resolve(server.registry, server.sender).session_id == self.bound.get(harness)
 
 
 TestSessions = Sessions.TestCase
@@ -209,7 +209,7 @@ def test_after_any_one_fault_the_next_events_repair_the_record_and_bring_what_is
 
 
 def play(machine, events, faulty, fault, overtakers):
-    machine.shell().configure(Edit(system_prompt=RULE), scope="user")
+    machine.shell().profiles("user").configure(Edit(system_prompt=RULE))
     machine.registry.store.database.query("PRAGMA synchronous = OFF")
     claude, told = machine.start("claude"), {}
 

@@ -75,6 +75,7 @@ def test_ten_subagents_on_a_slow_disk_are_all_instructed_and_listed(home, claude
     assert len(cc.running(home)) == 11 and (home.path / "syncing").exists()
 
 
+@pytest.mark.processes("the time limit")
 def test_a_hook_whose_time_runs_out_still_finishes_its_commit(home, harness, claude):
     claude.hook(cc.event("PermissionRequest.mcp", "A"), env=disk.slow_syncs(home, 600))
     assert "gave up" in (home.root / "problems.log").read_text()

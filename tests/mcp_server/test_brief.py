@@ -4,9 +4,8 @@ import re
 
 from identity.agents.annotate import Annotation
 from identity.agents.discover import Query
-from identity.agents.views import brief_discovery, discovery
-from identity.model.results import to_json
 from identity.model.text import safe_json
+from identity.views.for_agents.replies import brief_discovery, discovery
 from tests.support import claude as cc
 
 
@@ -16,7 +15,7 @@ def test_a_brief_list_of_ten_is_at_most_two_fifths_of_the_full_one(home, machine
         (agent := talk(f"1459e5b0-78c7-416d-9122-711a87b219b{number}")).prompt()
         agent.shell.annotate(Annotation(summary="Fixing the rounding of prices in the basket"))
     brief, full = (
-        to_json(view(machine.shell().discover(Query()))) for view in (brief_discovery, discovery)
+        view(machine.shell().discover(Query())).to_dict() for view in (brief_discovery, discovery)
     )
     assert len(brief["agents"]) == 10 and len(safe_json(brief)) <= 0.4 * len(safe_json(full))
 

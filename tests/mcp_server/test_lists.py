@@ -160,6 +160,7 @@ async def test_the_page_is_served_and_may_call_only_its_own_tool(home, era):
 
 
 @both_eras
+@pytest.mark.processes("the warm start")
 async def test_only_clients_with_the_extension_see_the_tool_warm_or_cold(home, era):
     for panel in (True, False, True, False):  # The last two are answered from the cache.
         async with editor(home, era, panel=panel) as code:

@@ -18,7 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import agent_id_client as client
-from mcp_server.listener import parse_request
+from mcp_server.listener import parse_command
 from tests.support import claude as cc
 from tests.support import disk
 from tests.support.home import CLI, Home, copy_the_product, wait_for
@@ -43,7 +43,7 @@ def serve(harness, env=None):
 def run(harness, *argv, stdin="", env=None):
     """Return the command's status and output, and whether the server did the work."""
     status, out, imports = harness.run("agent-id", *argv, stdin=stdin, env=TRACED | (env or {}))
-    return status, out, "identity.session" not in imports
+    return status, out, "identity.request" not in imports
 
 
 def test_the_server_gives_the_answers_that_the_command_would(home, harness):
@@ -137,7 +137,7 @@ def test_a_slow_tool_call_holds_up_no_command(home):
         server.send(tool_call("annotate", summary="Waits for the lock"))
         assert server.ask({"jsonrpc": "2.0", "id": 2, "method": "ping"})["id"] == 2
         done = home.run("whoami", env=env | TRACED)
-        assert done.stdout == name + "\n" and "identity.session" not in done.stderr
+        assert done.stdout == name + "\n" and "identity.request" not in done.stderr
         assert not select.select([server.process.stdout], [], [], 0)[0]
 
 
@@ -147,7 +147,7 @@ def test_after_an_upgrade_or_removal_tools_work_and_commands_do_their_own_work(h
 
     def is_served(*command):
         options = {"env": home.env | TRACED, "capture_output": True, "text": True, "cwd": copy}
-        return "identity.session" not in subprocess.run([*command, "whoami"], **options).stderr
+        return "identity.request" not in subprocess.run([*command, "whoami"], **options).stderr
 
     copied = (sys.executable, "-c", "from agent_id_entry import command; command()")
     with raw_server(home, command=(sys.executable, entry)) as server:
@@ -177,7 +177,7 @@ def test_rubbish_on_the_socket_harms_nothing(harness):
 )
 def test_any_message_is_a_request_or_is_refused(fields):
     with suppress(ValueError):
-        assert parse_request(b"\0".join(fields)).argv
+        assert parse_command(b"\0".join(fields)).argv
 
 
 def test_a_relative_data_folder_is_the_commands_own(home, harness):

@@ -123,8 +123,8 @@ async def test_once_a_question_has_run_out_no_call_waits_for_it():
     with anyio.move_on_after(30) as hang:
         async with anyio.create_task_group() as background:
             roots = Roots(background)
-            for patience in (0, math.inf):
-                with mock.patch("mcp_server.roots._PATIENCE_SECONDS", patience):
+            for lock_timeout in (0, math.inf):
+                with mock.patch("mcp_server.roots._TIMEOUT_SECONDS", lock_timeout):
                     roots.ask_once(silent)
                     await roots.wait()
             background.cancel_scope.cancel()
@@ -132,7 +132,7 @@ async def test_once_a_question_has_run_out_no_call_waits_for_it():
 
 
 async def test_a_client_that_must_answer_within_the_call_is_left_alone_once_slow(home, shop):
-    any_answer_is_slow = home.patched("import mcp_server.roots as r; r._PATIENCE_SECONDS = -1")
+    any_answer_is_slow = home.patched("import mcp_server.roots as r; r._TIMEOUT_SECONDS = -1")
     async with editor(home, "auto", shop, env=any_answer_is_slow) as code:
         for _ in range(3):
             assert instructions(await code.call("whoami")) == "Prices are in cents."

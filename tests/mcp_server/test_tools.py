@@ -55,6 +55,7 @@ async def test_two_agents_in_one_directory_know_themselves_and_each_other(home, 
     assert home.json("discover") == []
 
 
+@pytest.mark.processes("the server from start to exit")
 async def test_connecting_listing_and_reading_register_nobody(home, era):
     env = {"CLAUDE_CODE_SESSION_ID": "throwaway"}
     async with home.client(era, env=env, name="claude-code") as client:

@@ -9,14 +9,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from identity.compat.record import from_record, to_record
-from identity.harnesses.patches import files_in_patch
+from identity.git.project import locate
+from identity.git.remotes import normalise_remote
+from identity.harnesses.common import files_in_patch
 from identity.hooks import summaries
 from identity.model import clock, rules
 from identity.model.errors import Refused
 from identity.model.text import one_line, pretty_json
 from identity.profiles.layers import merge_patch
-from identity.sources import files, git
+from identity.rust_format.record import from_record, to_record
+from identity.sources import files
 from mcp_server.tools import TOOLS
 from tests.support.home import REPOSITORY
 
@@ -108,14 +110,14 @@ def test_any_arguments_are_read_or_refused(tool, data):
     spliced("user", ":", "token", "@", "/", "%40").filter(lambda secret: "://" not in secret),
 )
 def test_no_credentials_survive_in_a_project_name(form, credentials):
-    assert git.normalise_remote(form.format(credentials)) == "example.com/o/r"
+    assert normalise_remote(form.format(credentials)) == "example.com/o/r"
 
 
 @given(
     spliced("ssh://", "https://", "git@", "dev.azure.com", "[::1]", ":", "/", "v3", "_git", "%0")
 )
 def test_any_remote_address_is_a_clean_project_name_or_none(url):
-    if name := git.normalise_remote(url):
+    if name := normalise_remote(url):
         assert name == name.lower() and rules.directory(name) == name
 
 
@@ -150,8 +152,8 @@ def test_the_origin_is_read_as_git_reads_it(home, config):
     (home.project / ".git/config").write_bytes(config.encode())
     argv = ["git", "config", "remote.origin.url"]
     url = subprocess.check_output(argv, cwd=home.project, env=home.env, text=True).strip()
-    project = git.locate(str(home.project), None, str(home.path)).project
-    assert project == git.normalise_remote(url) == "example.com/o/r"
+    project = locate(str(home.project), None, str(home.path)).project
+    assert project == normalise_remote(url) == "example.com/o/r"
 
 
 @pytest.mark.parametrize(

@@ -179,17 +179,17 @@ def test_a_repeated_proposal_is_one_and_its_hidden_characters_show(reviewing):
 
 
 def test_a_revision_from_the_future_is_a_conflict(machine):
-    machine.shell().configure(Edit(system_prompt="One."))
+    machine.shell().profiles().configure(Edit(system_prompt="One."))
     with pytest.raises(Refused, match="you expected revision 2"):
-        machine.shell().configure(Edit(system_prompt="Two."), expected_revision=2)
+        machine.shell().profiles().configure(Edit(system_prompt="Two."), expected=2)
 
 
 def test_a_stale_proposal_to_clear_needs_force(home, machine):
     home.settings('self_edit = "review"')
-    machine.shell().configure(Edit(system_prompt="One."))
+    machine.shell().profiles().configure(Edit(system_prompt="One."))
     machine.shell(session_id="agent").register()
-    machine.shell(session_id="agent").configure(Edit(clear=("system_prompt",)))
-    machine.shell().configure(Edit(append_prompt="Two."))
+    machine.shell(session_id="agent").profiles().configure(Edit(clear=("system_prompt",)))
+    machine.shell().profiles().configure(Edit(append_prompt="Two."))
     with pytest.raises(Refused, match="--force"):
-        machine.shell().approve(2, force=False)
-    assert machine.shell().approve(2, force=True).profile.system_prompt == ""
+        machine.shell().profiles().approve(2, force=False)
+    assert machine.shell().profiles().approve(2, force=True).profile.system_prompt == ""

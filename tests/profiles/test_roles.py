@@ -38,7 +38,9 @@ def test_the_tool_takes_a_role(harness, machine, scope):
 
 
 def test_an_agent_with_a_role_still_reaches_everyone_through_the_user_layer(machine):
-    machine.shell(env={"AGENT_ID_ROLE": "qa"}).configure(Edit(append_prompt="All."), scope="user")
+    machine.shell(env={"AGENT_ID_ROLE": "qa"}).profiles("user").configure(
+        Edit(append_prompt="All.")
+    )
     assert prompt(machine, None) == ["All."]
 
 

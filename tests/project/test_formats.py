@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from identity.store.migrations import FORMATS as STEPS
+from identity.store.migrations import FORMAT
 from tests.support import seeding
 from tests.support.home import REPOSITORY
 
@@ -24,7 +24,7 @@ def import_export(home, fixture):
 
 
 @pytest.mark.parametrize("load", [restore_registry, import_export])
-@pytest.mark.parametrize("version", range(1, len(STEPS) + 1))
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
 def test_stored_data_reads_as_it_did_and_can_be_worked_on(home, version, load):
     load(home, fixture := FORMATS / str(version))
     expected = json.loads((fixture / "expected.json").read_text("utf-8"))
@@ -49,3 +49,11 @@ def test_what_later_releases_added_to_format_one_opens_whole(home, load):
     with seeding.opened(home) as registry:
         logged = [each.reason for each in registry.store.log.after(0, "s-1")]
     assert load is import_export or logged[-1] == "replaced"  # A backup has no log.
+
+
+def test_format_two_keeps_extensions_edits_and_the_log(home):
+    restore_registry(home, FORMATS / "2")
+    with seeding.opened(home) as registry:
+        assert [each.path for each in registry.store.edits.of("s-2")] == ["src/pay.py"]
+        assert [each.reason for each in registry.store.log.after(0, "s-2")] == ["finished"]
+        assert registry.store.agents.get("lead").extensions["ci"].data == {"run": 17, "ok": None}

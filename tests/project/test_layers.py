@@ -18,23 +18,36 @@ from tests.support.home import REPOSITORY
 
 LAYERS = [
     {"model", "agent_id_client"},
-    {"sources", "compat"},
+    {"sources", "rust_format"},
+    {"git"},
     {"store", "setup"},
     {"harnesses"},
     {"callers"},
+    {"turns"},
     {"agents"},
-    {"profiles", "activity"},
-    {"briefing"},
+    {"edits"},
+    {"profiles"},
+    {"views"},
     {"hooks", "backup", "health"},
-    {"session"},
+    {"request"},
     {"api", "cli"},
     {"__init__", "mcp_server"},
     {"agent_id_entry"},
 ]
 """A folder may import itself and those in earlier rows."""
 
-LIBRARIES = {"mcp", "pydantic", "anyio", "rich", "tomlkit", "psycopg", "platformdirs", "tomllib"}
-SLOW_STANDARD = {"typing", "dataclasses", "pathlib", "subprocess", "threading", "socket"}
+LIBRARIES = {
+    "mcp",
+    "pydantic",
+    "anyio",
+    "rich",
+    "tomlkit",
+    "psycopg",
+    "platformdirs",
+    "tomllib",
+    "tree_sitter",
+}
+SLOW_STANDARD = {"dataclasses", "pathlib", "subprocess", "socket"}
 
 PATHS = list(REPOSITORY.glob("agent_id_*.py"))
 PATHS += [path for name in ("identity", "mcp_server") for path in (REPOSITORY / name).rglob("*.py")]
@@ -99,18 +112,43 @@ def test_only_the_server_uses_the_sdk_and_the_model_does_no_io():
         )
         return {name.partition(".")[0] for name in found}
 
-    assert packages(lambda name: name != "mcp_server").isdisjoint({"mcp", "pydantic", "anyio"})
+    assert packages(lambda name: name != "mcp_server").isdisjoint({"mcp", "anyio"})
+    assert "pydantic" not in packages(lambda name: name not in ("mcp_server", "api"))
     drawing = {name for name in MODULES if any("textual" in each for each in imported_by(name))}
     assert {name.rpartition(".")[0] for name in drawing} == {"identity.cli.screen"}
     assert packages(lambda name: name == "model").isdisjoint({"os", "io", "pathlib", "sqlite3"})
 
 
+def modules_with(pattern):
+    return {module for module, tree in MODULES.items() if re.search(pattern, ast.unparse(tree))}
+
+
+def test_turns_are_worked_out_from_the_model_alone():
+    used = {name for module in MODULES if folder(module) == "turns" for name in imported_by(module)}
+    assert {folder(name) for name in used} == {"model", "turns", "collections"}
+
+
+def test_nothing_that_a_model_reads_is_made_of_what_only_people_see():
+    using = {
+        module
+        for module in MODULES
+        if any(name.startswith("identity.views.for_people.") for name in imported_by(module))
+    }
+    assert {folder(module) for module in using} == {"cli", "request", "hooks"}
+    assert [module for module in using if folder(module) == "hooks"] == ["identity.hooks.pipeline"]
+
+
+def test_one_module_saves_agents_and_one_runs_git():
+    restoring = "identity.backup.importing"
+    assert modules_with(r"\b(agents|table)\.save\(") == {"identity.agents.saving", restoring}
+    assert modules_with(r"\['git',") == {"identity.git.run"}
+
+
 def test_the_core_never_asks_the_system_who_it_is():
-    asks = re.compile(r"\bos\.(environ|getenv|getcwd|getppid)\b|\bown_origin\(")
-    asking = {module for module, tree in MODULES.items() if asks.search(ast.unparse(tree))}
+    asking = modules_with(r"\bos\.(environ|getenv|getcwd|getppid)\b|\bown_sender\(")
     edges = {"agent_id_client", "agent_id_entry", "mcp_server", "cli", "api"}
     inside = {module for module in asking if folder(module) not in edges}
-    assert inside == {"identity.callers.origin"}
+    assert inside == {"identity.callers.caller"}
 
 
 def test_a_harness_is_named_only_in_its_own_folder():
@@ -124,7 +162,9 @@ def test_a_harness_is_named_only_in_its_own_folder():
         for text in strings_in(module)
         if named.search(text)
     }
-    assert found == {("identity.compat.extensions", "omp")}  # The Rust agent-id's format has it.
+    assert found == {
+        ("identity.rust_format.extensions", "omp")
+    }  # The Rust agent-id's format has it.
 
 
 def test_hooks_know_every_tool_that_the_server_has():
@@ -167,7 +207,7 @@ def test_everyday_commands_load_nothing_heavy(home, command):
     report = subprocess.run([*argv, *command.split()], input=stdin, **options).stderr
     after_start_up = report.partition("| site\n")[2].splitlines()
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in after_start_up}
-    slow = SLOW_STANDARD if sys.platform == "linux" else set()  # Elsewhere, psutil loads them.
+    slow = {"psutil", *SLOW_STANDARD} if sys.platform == "linux" else set()  # Others need psutil.
     assert "sqlite3" in loaded and loaded.isdisjoint(LIBRARIES | slow)
 
 
@@ -185,7 +225,7 @@ def test_a_hook_loads_the_adapter_of_its_own_harness_alone(home):
 
 
 def test_a_hook_that_owes_nothing_loads_nothing_that_words_a_message(home):
-    wording = {"briefing", "profiles", "agents.discover"}
+    wording = {"views", "profiles", "agents.discover"}
     assert loaded_by_hook(home, cc.START) >= wording
     loaded_by_hook(home, cc.PROMPT)
     assert (loaded_by_hook(home, "Stop") | loaded_by_hook(home, cc.PROMPT)) & wording == set()

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.support import claude as cc
 from tests.support import seeding
 from tests.support.home import REPOSITORY, payload
@@ -19,6 +21,7 @@ def plain(text):
     return re.sub(r"\b\d+[sm]\b", "AGE", text).split()
 
 
+@pytest.mark.processes("the installed commands")
 def test_the_tutorial_prints_what_it_says(home):
     shop = home.repository(home.path / "shop", "git@example.com:team/shop.git")
     for number, (first, family) in enumerate((("Rowan", "Oak"), ("Levi", "Denim"))):

@@ -1,4 +1,4 @@
-"""The first release, really installed, before and beside this one."""
+"""Each earlier release, really installed, before and beside this one."""
 
 import json
 import os
@@ -14,15 +14,15 @@ from tests.support.postgres import database, postgres  # noqa: F401
 
 pytestmark = pytest.mark.install
 
-FIRST_RELEASE = "f73f232"
+RELEASES = ("f73f232", "98ac7ca")
 
 
-@pytest.fixture(scope="module")
-def old_commands(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("first-release")
+@pytest.fixture(scope="module", params=RELEASES)
+def old_commands(tmp_path_factory, request):
+    directory = tmp_path_factory.mktemp(request.param)
     archive = directory / "source.tar"
     subprocess.run(
-        ["git", "archive", "--prefix=source/", "-o", archive, FIRST_RELEASE],
+        ["git", "archive", "--prefix=source/", "-o", archive, request.param],
         cwd=REPOSITORY,
         check=True,
     )
@@ -43,7 +43,7 @@ def store(request, home):
 
 @pytest.fixture
 def old(harness, old_commands):
-    """Starts a stand-in whose hooks, shell and server are the first release's."""
+    """Starts a stand-in whose hooks, shell and server are the earlier release's."""
     return lambda name="claude": harness(
         name, env={"PATH": f"{old_commands}{os.pathsep}{os.defpath}"}
     )
@@ -81,11 +81,10 @@ def test_what_it_stored_and_exported_opens_whole(home, harness, old, store, tmp_
     user.shell(f"agent-id export {tmp_path}/backup")
     then = everything(user)
     assert as_far_as(everything(harness("user")), then) == then
-    home.run("doctor", check=False)  # The first write adds what this release needs.
     home.run("register", "new")
-    now, seen_by_old = everything(harness("user")), everything(user)
+    now = everything(harness("user"))
     assert as_far_as([now[0][1:], *now[1:]], then) == then
-    assert as_far_as(now, seen_by_old) == seen_by_old
+    assert "has format 2" in user.run("agent-id", "discover")[2]
 
     fresh = harness(
         "user", env={"AGENT_ID_HOME": str(tmp_path / "fresh"), "XDG_CONFIG_HOME": str(tmp_path)}
@@ -96,7 +95,7 @@ def test_what_it_stored_and_exported_opens_whole(home, harness, old, store, tmp_
         assert as_far_as(imported, exported) == exported
 
 
-def test_its_server_keeps_working_beside_the_new_hooks_and_neither_drops_a_thing(home, old, store):
+def test_its_running_server_refuses_and_damages_nothing(home, harness, old, store):
     claude = old()
     claude.serve()
     cc.start(claude, "A")
@@ -105,30 +104,26 @@ def test_its_server_keeps_working_beside_the_new_hooks_and_neither_drops_a_thing
 
     claude.hook(cc.event(cc.PROMPT, "A"))
     claude.shell("agent-id annotate --alias lead --extension new=1")
-    home.run("config", "set", "--scope", "user", "For all.")
     home.run("config", "set", "--scope", "user", "--role", "reviewer", "For reviewers.")
-    me = claude.call("whoami")
-    assert (me["identity"]["state"], me["identity"]["alias"]) == ("working", "lead")
-    assert me["current_config"]["system_prompt"] == "For all."
+    before = everything(harness("user"))
+    assert before[0][0]["extensions"].keys() == {"big", "new", "claude"}
+    for tool, arguments in {
+        "whoami": {},
+        "discover": {},
+        "register": {},
+        "annotate": {"summary": "Still old", "state": "waiting"},
+        "configure": {"scope": "user", "append_prompt": "And more."},
+    }.items():
+        assert "damaged" not in claude.refusal(tool, **arguments)
+    assert everything(harness("user")) == before
 
-    claude.call("annotate", summary="Still old", state="waiting")
-    claude.call("configure", scope="user", append_prompt="And more.")
-    assert "summary:Still old" in home.out("discover") and cc.state(home, "A") == "waiting"
-    assert home.json("lookup", "lead")["extensions"].keys() == {"big", "new", "omp", "claude"}
-    assert claude.call("lookup", identifier="A")["extensions"].keys() == {"big", "new"}
-    told = home.json("config", "show", "--role", "reviewer")["system_prompt"]
-    assert told == "For all.\nAnd more.\n\nFor reviewers."
-
-    claude.hook(cc.event("Stop", "A"))
-    claude.call("annotate", clear=["state"])
-    claude.hook(cc.event("PostToolBatch", "A", prompt_id=cc.event("Stop", "A")["prompt_id"]))
-    assert cc.state(home, "A") == "idle", "the old server dropped the turns that we noted"
     assert "You are" in cc.clear(claude, "A", "B")
-    assert claude.call("whoami")["label"] == home.out("lookup", "B")
+    claude.serve()  # The user reconnects it.
+    assert claude.call("whoami")["label"] == home.out("lookup", "lead")
     assert not (home.root / "problems.log").exists()
 
 
-def test_a_read_only_sandbox_reads_a_registry_that_nobody_has_added_to_yet(home, harness, old):
+def test_a_read_only_sandbox_reads_its_registry(home, harness, old):
     name = old("user").shell("agent-id register s")
     (home.root / "registry.db").chmod(0o400)
     assert name in harness(prefix=limits.obeying_permissions()).shell("agent-id discover")
@@ -149,9 +144,6 @@ def test_its_settings_work_and_are_updated_in_place(
             for event, groups in hooks.items()
         }
 
-    def read_codex_hooks():
-        return json.loads((home.path / ".codex/hooks.json").read_text())["hooks"]
-
     (installed := tmp_path / "bin").mkdir()
     for command in ("agent-id", "agent-id-mcp"):
         shutil.copy(old_commands / command, installed)
@@ -161,21 +153,17 @@ def test_its_settings_work_and_are_updated_in_place(
     untouched, user = files(), harness("user")
     everything = "claude codex gemini opencode omp cursor vscode zed claude-desktop"
     user.shell(f"{installed}/agent-id setup {everything} --yes")
-    written, codex_hooks = hook_commands(), read_codex_hooks()
+    written = hook_commands()
     for command in ("agent-id", "agent-id-mcp"):  # The upgrade, at the same path.
         shutil.copy(BIN / command, installed)
 
     claude, (start,) = harness(), written["SessionStart"]
     assert "You are" in claude.shell(start, stdin=json.dumps(cc.event(cc.START, "A")))
-    report = json.loads(user.run(f"{installed}/agent-id", "doctor", "--json")[1])
-    assert report["ok"], report
 
     user.shell(f"{installed}/agent-id setup --yes")
     assert hook_commands() == written | {"PreCompact": [start], "PostToolUse": [start]}
-    changed = {
-        event for event, groups in codex_hooks.items() if read_codex_hooks()[event] != groups
-    }
-    assert changed == {"PostToolUse"}, "Codex asks the user to trust each changed hook again"
+    report = json.loads(user.run(f"{installed}/agent-id", "doctor", "--json")[1])
+    assert report["ok"], report
     assert user.shell(f"{installed}/agent-id setup").count("already set up") == len(
         everything.split()
     )

@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from identity.agents.discover import Query
-from identity.callers.origin import Origin
-from identity.session import Session
+from identity.callers.caller import Sender
+from identity.request import Request
 from identity.store.registry import Registry
 from tests.lab.harnesses import HARNESSES, Codex
 from tests.support.home import CLI
@@ -57,7 +57,7 @@ def standing(home):
 
     def read():
         with closing(Registry(home.env)) as registry:
-            session = Session(registry, Origin(env=home.env))
+            session = Request(registry, Sender(env=home.env))
             found = session.discover(Query(scope="all", include_stopped=True))
             found = sorted(found, key=lambda each: each.agent.created_at)
         return [" ".join(filter(None, (each.state.value, each.state.reason))) for each in found]

@@ -52,7 +52,7 @@ def test_name_and_profile_are_told_again_after_compaction(
     with terminal(agent, *flags) as screen:
         screen.run([])
         screen.wait(lambda _: standing() == ["idle finished"])
-        home.run("config", "set", "--scope", "user", "Told again.")
+        home.run("config", "set", "--scope", "user", "KnownToAgent again.")
         already = len(agent.model.requests)
         screen.type(command)
         screen.wait(lambda text: agent.model.requests[already:] and done in text.lower())
@@ -60,7 +60,7 @@ def test_name_and_profile_are_told_again_after_compaction(
         context = screen.run([]).context
         (record,) = listed()
     assert record["name"] in context
-    assert context.count("Told again.") == 1
+    assert context.count("KnownToAgent again.") == 1
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,7 @@ def test_an_unknown_or_missing_harness_gets_the_list(home):
     assert "claude-desktop" in home.error("setup", env={"PATH": str(home.project)})
 
 
+@pytest.mark.processes("the server")
 def test_a_broken_registry_or_server_does_not_stop_setup(home, install, put):
     home.run("setup", "cursor", "--yes", env={"AGENT_ID_HOME": str(put("a file", ""))})
     assert settings(home, ".cursor/mcp.json")["mcpServers"]["agent-id"]["command"] == install.server

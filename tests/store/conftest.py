@@ -17,8 +17,8 @@ def connect(request, home):
         home.env["AGENT_ID_DATABASE_URL"] = server.url(name)
     opened = []
 
-    def connect(patience=60):
-        opened.append(registry := Registry(home.env, patience=patience))
+    def connect(lock_timeout=60):
+        opened.append(registry := Registry(home.env, lock_timeout=lock_timeout))
         return registry
 
     yield connect

@@ -1,6 +1,5 @@
 """What the `Store` promises."""
 
-import json
 import random
 import time
 
@@ -12,7 +11,7 @@ from identity.model.clock import LATEST, MINUTE
 from identity.model.errors import Unavailable
 from identity.model.frozen import replace
 from identity.model.revisions import Audience, Edit, Layer, Revision
-from identity.store.migrations import FORMATS
+from identity.store.migrations import FORMAT
 from identity.store.selection import Selection
 from tests.support import seeding
 
@@ -38,13 +37,12 @@ def revise(store, number, scope, *projects, role=None, **fields):
 
 
 def selected(store, limit=None, **filters):
-    return [agent.session_id for agent in store.agents.scan(Selection(**filters), expected=1)][
-        :limit
-    ]
+    agents = store.agents.newest_first(Selection(**filters), expected=1)
+    return [agent.session_id for agent in agents][:limit]
 
 
 def whole(store, **filters):
-    return list(store.agents.scan(Selection(**filters), whole=True))
+    return list(store.agents.newest_first(Selection(**filters), with_extensions=True))
 
 
 def held_by(store, process):
@@ -122,6 +120,7 @@ def test_names_aliases_and_sessions_are_unique(store, clash):
         ({"limit": 2}, ["cy", "bo"]),
         ({"limit": 1, "realm": "Darkwood", "updated_before": 2}, ["ada"]),
         ({"ended": True}, ["di"]),
+        ({"ended": None}, ["di", "cy", "bo", "ada"]),
         ({"session_ids": ("ada", "di")}, ["ada"]),
         ({"session_ids": ()}, []),
         ({"projects": ("host/o/r", "/p")}, ["bo", "ada"]),
@@ -191,22 +190,25 @@ def test_a_failed_transaction_leaves_nothing(store):
     agent = add(store, "ada")
     with pytest.raises(KeyboardInterrupt), store.writing():
         store.agents.delete(["ada"])
-        store.mark("adopted")
+        store.put_memo("test", "adopted", {"a": 1})
         raise KeyboardInterrupt
-    assert (store.agents.get("ada"), store.is_marked("adopted")) == (agent, False)
+    assert (store.agents.get("ada"), bool(store.memo("test", "adopted"))) == (agent, False)
 
 
 def test_a_write_is_hidden_until_it_commits(store, connect):
     reader = connect().store
     with store.writing():
-        store.mark("adopted")
-        assert (store.is_marked("adopted"), reader.is_marked("adopted")) == (True, False)
-    assert reader.is_marked("adopted")
+        store.put_memo("test", "adopted", {"a": 1})
+        assert (bool(store.memo("test", "adopted")), bool(reader.memo("test", "adopted"))) == (
+            True,
+            False,
+        )
+    assert bool(reader.memo("test", "adopted"))
 
 
-@pytest.mark.parametrize(("patience", "wait"), [(600, False), (0.5, True)])
-def test_a_second_writer_is_told_of_the_lock(store, connect, patience, wait):
-    rival = connect(patience).store
+@pytest.mark.parametrize(("lock_timeout", "wait"), [(600, False), (0.5, True)])
+def test_a_second_writer_is_told_of_the_lock(store, connect, lock_timeout, wait):
+    rival = connect(lock_timeout).store
     with store.writing():
         store.agents.get_to_change("ada")
         with pytest.raises(Unavailable, match="holds its lock"), rival.writing(wait=wait):
@@ -216,12 +218,12 @@ def test_a_second_writer_is_told_of_the_lock(store, connect, patience, wait):
 
 def test_a_nested_transaction_cannot_commit_the_outer_one(store):
     with pytest.raises(KeyError), store.writing():
-        store.mark("adopted")
+        store.put_memo("test", "adopted", {"a": 1})
         with pytest.raises(Unavailable, match="opened inside another"), store.writing():
             pass
-        assert store.is_marked("adopted")
+        assert store.memo("test", "adopted")
         raise KeyError
-    assert not store.is_marked("adopted")
+    assert not store.memo("test", "adopted")
 
 
 def test_the_clock_is_nanoseconds_since_the_epoch_and_advances(store):
@@ -282,7 +284,7 @@ def test_a_newer_schema_is_refused_untouched(connect):
     newer = connect()
     agent, reader = add(newer.store, "ada"), connect().store
     assert whole(reader) == [agent]
-    newer.store.database.query("INSERT INTO migrations (number) VALUES (?)", [len(FORMATS) + 1])
+    newer.store.database.query("INSERT INTO migrations (number) VALUES (?)", [FORMAT + 1])
     with pytest.raises(Unavailable, match="upgrade agent-id"):
         connect().store.agents.get("ada")
     with pytest.raises(Unavailable, match="upgrade agent-id"):
@@ -290,42 +292,22 @@ def test_a_newer_schema_is_refused_untouched(connect):
     assert whole(reader) == [agent]
 
 
-def test_a_scan_in_pages_meets_everyone_through_ties_and_writes(store):
-    agents = [add(store, name, updated_at=5) for name in ("ada", "bo", "cy", "di")]
-    scan = store.agents.scan(Selection(), expected=2, with_movers=True)
-    assert [next(scan).session_id for _ in range(2)] == ["di", "cy"]
+def test_a_list_has_each_agent_once_through_ties_writes_ends_and_returns(store):
+    ada, bo = add(store, "ada", updated_at=5), add(store, "bo", updated_at=5, ended=STOPPED)
+    cy, di = add(store, "cy", updated_at=5, ended=STOPPED), add(store, "di", updated_at=5)
+    agents = store.agents.newest_first(Selection(ended=None), expected=2)
+    assert [next(agents).session_id for _ in range(2)] == ["di", "cy"]
     with store.writing():
-        store.agents.save(replace(agents[0], updated_at=6), agents[0])
-    assert [agent.session_id for agent in scan] == ["bo", "ada"]
+        store.agents.save(seeding.changed(ada, ended=STOPPED), ada)
+        for each in (bo, cy, di):
+            store.agents.save(seeding.changed(each, updated_at=6, ended=None), each)
+    assert [agent.session_id for agent in agents] == ["bo", "ada"]
 
 
-def test_update_times_are_sampled_from_the_newest_down(store):
-    for at, name in enumerate(("ada", "bo", "cy", "di", "ed")):
-        add(store, name, updated_at=at, realm="Elsewhere" if name == "di" else "Darkwood")
-    assert store.agents.sample_update_times(Selection(), 2) == {4, 2, 0}
-    assert store.agents.sample_update_times(Selection(realm="Darkwood"), 2) == {4, 1}
-
-
-def test_keys_that_another_release_wrote_survive_a_change(store):
-    add(store, "ada", processes=(HOLDER,), hook_signal=IDLE, summary=Summary(text="Hi", at=1))
-    ((record,),) = store.database.query("SELECT record FROM agents")
-    document = json.loads(record) | {"mood": "calm", "life": [1]}
-    for part in (document["holders"][0], document["observed"], document["summary"]):
-        part["novel"] = {"a": 1}
-    store.database.query("UPDATE agents SET record = ?", [json.dumps(document)])
-    with store.writing():
-        before = store.agents.get_to_change("ada")
-        store.agents.save(replace(before, updated_at=2), before)
-    ((record,),) = store.database.query("SELECT record FROM agents")
-    assert json.loads(record) == document | {"updated_at": 2}
-
-
-def test_a_listing_reads_the_outline_of_a_large_record_only_while_that_is_current(store):
-    add(store, "ada", alias="lead", extensions={"x": Extension(data="x" * 9000, at=1)})
-    store.database.query("UPDATE agents SET record = replace(record, 'lead', 'boss')")
-    assert [agent.alias for agent in store.agents.scan(Selection())] == ["lead"]
-    store.database.query("UPDATE agents SET alias = 'boss'")  # as the first release would
-    (outline,) = store.agents.scan(Selection())
-    assert outline.alias == "boss"
+def test_a_list_leaves_extensions_unread_and_cannot_erase_them(store):
+    add(store, "ada", extensions={"x": Extension(data="x" * 9000, at=1)})
+    store.database.query("UPDATE agents SET extensions = 'never read'")
+    (listed,) = store.agents.newest_first(Selection())
+    assert (listed.session_id, listed.extensions) == ("ada", {})
     with pytest.raises(AssertionError), store.writing():
-        store.agents.save(outline, outline)
+        store.agents.save(listed, listed)

@@ -33,7 +33,7 @@ def test_first_registrations_race_to_one_realm_and_one_schema(tmp_path, round_):
     assert {(errors, status) for _, errors, status in results} == {("", 0)}
     names = {name for name, _, _ in results}
     assert len(names) == 16 and len({name.split()[-1] for name in names}) == 1
-    assert disk.sql(home, "SELECT number FROM migrations") == [(1,)]
+    assert disk.sql(home, "SELECT number FROM migrations") == [(1,), (2,)]
 
 
 def test_concurrent_annotations_all_survive(home):
@@ -140,13 +140,14 @@ def test_a_subscribed_server_lives_on_beside_a_damaged_record(home):
     with raw_server(home) as server:
         server.open()
         server.ask({"jsonrpc": "2.0", "id": 1, **subscribe})
-        disk.sql(home, "UPDATE agents SET record = substr(record, 1, 20)")
+        disk.sql(home, "UPDATE agents SET document = substr(document, 1, 20)")
         assert server.receive()["method"] == "notifications/resources/updated"
         assert server.call("discover")["structuredContent"]["agents"] == []
         assert "damaged record" in server.call("lookup", identifier="s")["content"][0]["text"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc/locks")
+@pytest.mark.processes("a lock of another process")
 def test_a_lock_that_is_not_let_go_is_reported_with_its_pid(home):
     home.run("register", "s")
     with disk.locked(home):

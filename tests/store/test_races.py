@@ -7,13 +7,13 @@ import pytest
 
 from identity.agents import names
 from identity.agents.annotate import Annotation
-from identity.callers.origin import Origin, new_connection
+from identity.callers.caller import Sender, new_connection
 from identity.model.errors import Refused
 from identity.model.frozen import replace
 from identity.model.revisions import Edit
 from identity.profiles.edit import Conflict
-from identity.session import Session
-from identity.store.migrations import FORMATS
+from identity.request import Request
+from identity.store.migrations import FORMAT
 from tests.support import seeding
 
 RACERS = 16
@@ -44,14 +44,14 @@ def race(connect):
 def agent(registry, number):
     """A request that names its caller, whose first write therefore registers it."""
     client = replace(CLIENT, meta={"threadId": f"s{number}"})
-    return Session(registry, Origin(env=registry.env, client=client))
+    return Request(registry, Sender(env=registry.env, client=client))
 
 
 def test_first_users_make_one_schema_one_realm_and_one_site(race, store):
     agents = race(lambda registry, n: agent(registry, n).register().agent)
     assert len({each.name.slug for each in agents}) == RACERS
     assert len({(each.name.realm, each.location.site) for each in agents}) == 1
-    assert len(store.database.query("SELECT number FROM migrations")) == len(FORMATS)
+    assert len(store.database.query("SELECT number FROM migrations")) == FORMAT
 
 
 def test_one_session_gets_one_name(race):
@@ -79,17 +79,17 @@ def test_one_agent_wins_an_alias_and_the_rest_are_told_who(race):
 def test_every_append_survives_under_its_own_number(race, connect):
     def append(registry, number):
         edit = Edit(append_prompt=str(number))
-        return seeding.session(registry).configure(edit, scope="user").revision.number
+        return seeding.request(registry).profiles("user").configure(edit).revision.number
 
     assert sorted(race(append)) == [*range(1, RACERS + 1)]
-    lines = seeding.session(connect()).profile().profile.system_prompt.split("\n")
+    lines = seeding.request(connect()).profiles().report().profile.system_prompt.split("\n")
     assert sorted(map(int, lines)) == [*range(RACERS)]
 
 
 def test_one_replacement_of_a_revision_wins(race):
     def rewrite(registry, number):
         edit = Edit(system_prompt=str(number))
-        return seeding.session(registry).configure(edit, scope="user", expected_revision=0)
+        return seeding.request(registry).profiles("user").configure(edit, expected=0)
 
     assert sum(isinstance(result, Conflict) for result in race(rewrite)) == RACERS - 1
 

@@ -6,9 +6,10 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 
+from tests.support import in_process
 from tests.support.portable import EXE, WINDOWS, system_variables, write_program
 
 BIN = Path(sys.executable).parent
@@ -53,7 +54,8 @@ def install_without_warming(folder):
 
 
 class Home:
-    def __init__(self, base):
+    def __init__(self, base, *, starts_processes=True):
+        self.starts_processes = starts_processes
         self.path = Path(base).resolve() / "home"
         self.project = self.path / "project"
         self.project.mkdir(parents=True)
@@ -69,15 +71,12 @@ class Home:
 
     def run(self, *args, env=None, cwd=None, stdin="", check=True):
         """Run `agent-id` as a person would from a plain shell."""
-        done = subprocess.run(
-            [CLI, *map(str, args)],
-            env=self.env | (env or {}),
-            cwd=cwd or self.project,
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=120,
-        )
+        argv, env, cwd = [CLI, *map(str, args)], self.env | (env or {}), cwd or self.project
+        if self.starts_processes or not in_process.can_run_here(env):
+            options = {"capture_output": True, "encoding": "utf-8", "timeout": 120}
+            done = subprocess.run(argv, env=env, cwd=cwd, input=stdin, **options)
+        else:
+            done = in_process.run_command(argv, env=env, cwd=cwd, stdin=stdin, parent=os.getpid())
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == 0 or not check, done.stderr
         return done
@@ -121,13 +120,18 @@ class Home:
 
     @asynccontextmanager
     async def client(self, era="auto", *, env=None, cwd=None, name="test-client", **options):
-        """The SDK's client, on a real server process."""
+        """The SDK's client, on a server of its own."""
         from mcp import Client, StdioServerParameters
         from mcp.types import Implementation
 
-        server = StdioServerParameters(
-            command=SERVER, env=self.env | (env or {}), cwd=cwd or self.project
-        )
+        env, cwd = self.env | (env or {}), cwd or self.project
+        if self.starts_processes or not in_process.can_run_here(env):
+            serving = nullcontext(StdioServerParameters(command=SERVER, env=env, cwd=cwd))
+        else:
+            serving = in_process.server(env, cwd)
         info = Implementation(name=name, version="1")
-        async with Client(server, mode=era, client_info=info, **options) as client:
+        async with (
+            serving as server,
+            Client(server, mode=era, client_info=info, **options) as client,
+        ):
             yield client

@@ -2,8 +2,8 @@
 
 import json
 
-from identity.callers.origin import Client, Origin
-from identity.session import Session
+from identity.callers.caller import Client, Sender
+from identity.request import Request
 from identity.sources.processes import LocalProcess
 from identity.store.registry import Registry
 
@@ -45,28 +45,28 @@ class Machine:
     def kill(self, process):
         self._running.remove(process.pid)
 
-    def origin(self, *ancestors, env=None, cwd=None, client=None):
+    def sender(self, *ancestors, env=None, cwd=None, client=None):
         env, directory = self.home.env | (env or {}), str(cwd or self.home.project)
-        return Origin(env=env, directory=directory, ancestors=ancestors, client=client)
+        return Sender(env=env, directory=directory, ancestors=ancestors, client=client)
 
     def shell(self, *ancestors, session_id=None, **options):
         """A request from a command."""
-        return Session(self.registry, self.origin(*ancestors, **options), session_id)
+        return Request(self.registry, self.sender(*ancestors, **options), session_id)
 
     def server(self, *ancestors, name="claude-code", meta=None, session_id=None, **options):
         """A request to an MCP server."""
         client = Client(
             name=name, meta=meta or {}, connection_id="mcp-1", server=self.start("agent-id-mcp")
         )
-        return Session(self.registry, self.origin(*ancestors, client=client, **options), session_id)
+        return Request(self.registry, self.sender(*ancestors, client=client, **options), session_id)
 
     def hook(self, process, payload, *, harness=None, is_taken=True, **options):
         """Return the hook's reply, if it has one."""
-        session = self.shell(process, **options)
-        project = json.dumps(session.origin.directory)[1:-1]
+        request = self.shell(process, **options)
+        project = json.dumps(request.sender.directory)[1:-1]
         payload = json.loads(json.dumps(payload).replace("/home/user/project", project))
         channel = Channel(payload, is_taken=is_taken)
-        session.hook(harness or process.argv[0], channel)
+        request.hook(harness or process.argv[0], channel)
         return channel.reply
 
     def state(self, session_id):

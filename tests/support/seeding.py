@@ -2,11 +2,11 @@
 
 from contextlib import closing, contextmanager
 
-from identity.callers.origin import Origin
+from identity.callers.caller import Sender
 from identity.model.agent import Agent, Launch, Life, Location, Name, Signal
 from identity.model.clock import SECOND
 from identity.model.frozen import replace
-from identity.session import Session
+from identity.request import Request
 from identity.store.registry import Registry
 
 STOPPED = Signal(value="stopped", at=SECOND, source="hook")
@@ -20,9 +20,9 @@ def opened(home, **env):
         yield registry
 
 
-def session(registry, session_id=None, directory=None):
+def request(registry, session_id=None, directory=None):
     """A request from a plain shell."""
-    return Session(registry, Origin(env=registry.env, directory=directory), session_id)
+    return Request(registry, Sender(env=registry.env, directory=directory), session_id)
 
 
 def letters(number):

@@ -1,7 +1,7 @@
 """A real process that stands where a harness would: the parent of hooks, shells and a server.
 
-Loading the MCP SDK takes a second, so until `serve` starts a real server, tools and resources are
-answered in the test's own process, with the origin that a server under the stand-in would have.
+Until `serve` starts a real server, its hooks and tool calls are answered in the test's own process,
+with the ancestors that they would have under the stand-in.
 """
 
 import json
@@ -9,10 +9,11 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
-from identity.callers.origin import Client, Origin
-from identity.session import Session
+from identity.callers.caller import Client, Sender
+from identity.request import Request
 from identity.sources.processes import default_probe, lineage
 from identity.store.registry import Registry
+from tests.support import in_process
 from tests.support.portable import PLAIN_PYTHON, WINDOWS
 
 _SCRIPT = Path(__file__).with_name("stand_in_process.py")
@@ -23,6 +24,7 @@ class StandIn:
         self.name, self.env, self.cwd = name, home.env | (env or {}), str(cwd or home.project)
         self.client = client or {"claude": "claude-code"}.get(name, name)
         self.server_pid, self._is_confined = None, bool(prefix)
+        self._starts_processes = home.starts_processes or self._is_confined
         self.process = subprocess.Popen(
             [*prefix, PLAIN_PYTHON, "-IS", _SCRIPT, *args],
             stdin=subprocess.PIPE,
@@ -53,7 +55,17 @@ class StandIn:
 
     def hook(self, payload, env=None):
         """Send one hook payload from this stand-in's directory. Returns the reply, if any."""
-        return _reply(*self._ask(run=self._hook_options(payload, env)))
+        options = self._hook_options(payload, env)
+        if self._starts_processes or self.server_pid or not in_process.can_run_here(options["env"]):
+            return _reply(*self._ask(run=options))
+        done = in_process.run_command(
+            options["args"],
+            env=options["env"],
+            cwd=self.cwd,
+            stdin=options["input"],
+            parent=self.process.pid,
+        )
+        return _reply(done.returncode, done.stdout, done.stderr)
 
     def hooks_at_once(self, payloads, env=None):
         together = [self._hook_options(payload, env) for payload in payloads]
@@ -88,9 +100,9 @@ class StandIn:
         ancestors = tuple(lineage(default_probe(), self.process.pid))
         connection = {"connection_id": f"mcp-{self.process.pid}", "server": ancestors[0]}
         client = Client(name=self.client, meta=meta, **connection)
-        origin = Origin(env=self.env, directory=self.cwd, ancestors=ancestors, client=client)
+        origin = Sender(env=self.env, directory=self.cwd, ancestors=ancestors, client=client)
         with closing(Registry(self.env)) as registry:
-            session = Session(registry, origin)
+            session = Request(registry, origin)
             if method == "resources/read":
                 return {"contents": [{"text": resources.read(session, params["uri"]).text}]}
             result = tools.call(session, params["name"], params["arguments"])

@@ -133,6 +133,7 @@ class _StandInPane(StandIn):
     """A stand-in that tmux has started, and that is spoken to through named pipes."""
 
     def __init__(self, name, pane, cwd, stdin, stdout):
+        self._starts_processes = True
         self.name, self.pane, self.cwd = name, pane, str(cwd)
         self.env = pane.tmux.env | {"TMUX": f"{pane.tmux.socket},1,0", "TMUX_PANE": pane.id}
         self.process = SimpleNamespace(pid=int(pane.ask("pane_pid")), stdin=stdin, stdout=stdout)

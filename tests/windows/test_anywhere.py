@@ -30,9 +30,10 @@ def test_claude_codes_hooks_need_no_shell_and_replace_those_that_did(home):
         written = json.loads(text)
         ((hook,),) = (group["hooks"] for group in written["hooks"]["Stop"])
         assert (hook["command"], hook["args"]) == (WINDOWS_CLI, ["hook", "claude"])
-        assert written["statusLine"]["command"].startswith("C:/'Users/Ada O'\"'\"'Neil/bin/")
         assert file.wired(text) == text
         assert json.loads(file.unwired(text)) == theirs
+    status_line = json.loads(file.wired(json.dumps(theirs)))["statusLine"]["command"]
+    assert status_line.startswith("C:/'Users/Ada O'\"'\"'Neil/bin/")
     assert json.loads(for_bash.wired(file.wired(None)))["hooks"] == json.loads(earlier)["hooks"]
 
 
@@ -90,6 +91,7 @@ def test_a_moment_outside_the_years_of_windows_clock_has_a_stamp(text):
     assert stamp(parse_moment(text, "time")) == text
 
 
+@pytest.mark.processes("the demo")
 def test_the_demo_writes_utf8_to_a_pipe(home):
     assert " · " in home.out("demo")
 

@@ -3,6 +3,7 @@
 import json
 
 import psutil
+import pytest
 
 from tests.setup.helpers import settings
 from tests.support import claude as cc
@@ -10,6 +11,7 @@ from tests.support.home import wait_for
 from tests.support.portable import WINDOWS
 
 
+@pytest.mark.processes("the installed commands")
 def test_from_setup_to_removal(home, harness):
     (project := home.path / "José's café").mkdir()
     home.run("setup", "claude", "--yes")

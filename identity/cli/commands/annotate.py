@@ -13,7 +13,7 @@ from identity.model import rules
 from identity.model.agent import SIGNALLED_STATES
 from identity.model.errors import Refused
 from identity.model.text import Json, parse_json, quoted
-from identity.session import Session
+from identity.request import Request
 
 EXAMPLES = """
 agent-id annotate worker-1 --summary "Fixing the parser" --state working
@@ -38,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     option("--clear-extension", action="append", metavar="OWNER", help="erase an owner's value")
 
 
-def run(session: Session, args: Namespace) -> int:
+def run(request: Request, args: Namespace) -> int:
     annotation = Annotation(
         **{field: getattr(args, field) for field in FIELDS},
         files=tuple(args.file or ()),
@@ -47,8 +47,8 @@ def run(session: Session, args: Namespace) -> int:
         clear_extensions=tuple(args.clear_extension or ()),
     )
     named = (args.session or "").strip()
-    session_id = (session.session_id_of(named) or named) if named else args.session_id
-    snapshot = session.acting_as(session_id).annotate(annotation)
+    session_id = (request.session_id_of(named) or named) if named else args.session_id
+    snapshot = request.acting_as(session_id).annotate(annotation)
     return print_agent(snapshot, args.json)
 
 

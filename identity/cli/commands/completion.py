@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 
 from argcomplete.shell_integration import shellcode
 
-from identity.session import Session
+from identity.request import Request
 
 EXAMPLES = """
 eval "$(agent-id completion bash)"
@@ -22,6 +22,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("shell", choices=shells, metavar="SHELL", help="bash, zsh or fish")
 
 
-def run(session: Session, args: Namespace) -> int:
+def run(request: Request, args: Namespace) -> int:
     print(shellcode(["agent-id"], use_defaults=False, shell=args.shell))
     return 0

@@ -5,6 +5,7 @@ With --role it reaches only the agents that have that role. Outside any project,
 every change goes to the user's layer.
 """
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
@@ -13,12 +14,12 @@ from identity.cli import profile_text
 from identity.cli.output import print_json
 from identity.model import rules
 from identity.model.errors import Refused
-from identity.model.results import to_json
 from identity.model.revisions import Edit
 from identity.model.text import Json, parse_json
 from identity.profiles import views
 from identity.profiles.edit import content_of
-from identity.session import Session
+from identity.profiles.verbs import Profiles
+from identity.request import Request
 from identity.sources.files import MEBIBYTE, decode, read_text
 
 EXAMPLES = """
@@ -49,7 +50,7 @@ _ACTION_EXAMPLES = {
 
 _SCOPE_HELP = "user (every project), project (this one), or role (your own role here)"
 
-_Action = Callable[[Session, Namespace], None]
+_Action = Callable[[Profiles, Namespace], None]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -112,22 +113,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     option("revision", type=int, metavar="REV", help="the proposal")
 
 
-def run(session: Session, args: Namespace) -> int:
-    args.action(session.about_directory(), args)
+def run(request: Request, args: Namespace) -> int:
+    args.action(request.about_directory().profiles(args.scope, args.role), args)
     return 0
 
 
-def _show(session: Session, args: Namespace) -> None:
-    report = session.profile(scope=args.scope, role=args.role)
+def _show(profiles: Profiles, args: Namespace) -> None:
+    report = profiles.report()
     if args.json:
         waiting = [profile_text.revision_json(proposal) for proposal in report.proposals]
         more = {"pending": waiting, "other_roles": report.other_roles}
-        print_json(to_json(views.config(report.profile)) | more)
+        print_json(views.config(report.profile).to_dict() | more)
     else:
         profile_text.print_profile(report)
 
 
-def _set(session: Session, args: Namespace) -> None:
+def _set(profiles: Profiles, args: Namespace) -> None:
     if args.text is not None and args.file is not None:
         raise Refused("give TEXT or --file, not both")
     text = args.text if args.file is None else _read(args.file)
@@ -137,32 +138,28 @@ def _set(session: Session, args: Namespace) -> None:
         extra_config=_patch(args.extra_config),
         clear=tuple(args.clear or ()),
     )
-    _save(session, args, edit, args.expected_revision)
+    _report(profiles.configure(edit, args.expected_revision, args.reason), args)
 
 
-def _edit(session: Session, args: Namespace) -> None:
+def _edit(profiles: Profiles, args: Namespace) -> None:
     from identity.cli.editor import editing
 
-    current, revision = session.text_to_edit(scope=args.scope, role=args.role)
-    with editing(current, session.origin.env) as text:
+    current, revision = profiles.text_to_edit()
+    with editing(current, os.environ) as text:
         edit = Edit(system_prompt=text) if text.strip() else Edit(clear=("system_prompt",))
-        _save(session, args, edit, revision)
+        _report(profiles.configure(edit, revision, args.reason), args)
 
 
-def _remove(session: Session, args: Namespace) -> None:
-    update = session.remove_line(args.text, scope=args.scope, role=args.role, reason=args.reason)
-    _report(update, args)
+def _remove(profiles: Profiles, args: Namespace) -> None:
+    _report(profiles.remove(args.text, args.reason), args)
 
 
-def _undo(session: Session, args: Namespace) -> None:
-    update = session.configure(
-        Edit(), scope=args.scope, role=args.role, reason=args.reason, undo=True
-    )
-    _report(update, args)
+def _undo(profiles: Profiles, args: Namespace) -> None:
+    _report(profiles.undo(reason=args.reason), args)
 
 
-def _history(session: Session, args: Namespace) -> None:
-    revisions = session.history(scope=args.scope, role=args.role, everyone=args.all)
+def _history(profiles: Profiles, args: Namespace) -> None:
+    revisions = profiles.history(everyone=args.all)
     if args.json:
         print_json([profile_text.revision_json(revision) for revision in revisions])
     elif revisions and sys.stdout.isatty():
@@ -173,37 +170,29 @@ def _history(session: Session, args: Namespace) -> None:
         profile_text.print_history(revisions)
 
 
-def _diff(session: Session, args: Namespace) -> None:
-    old, new = session.diff(args.revision, args.other, scope=args.scope, role=args.role)
+def _diff(profiles: Profiles, args: Namespace) -> None:
+    old, new = profiles.diff(args.revision, args.other)
     if args.json:
         print_json({"from": content_of(old), "to": content_of(new)})
     else:
         profile_text.print_diff(old, new)
 
 
-def _rollback(session: Session, args: Namespace) -> None:
-    update = session.rollback(args.revision, scope=args.scope, role=args.role, reason=args.reason)
-    _report(update, args)
+def _rollback(profiles: Profiles, args: Namespace) -> None:
+    _report(profiles.rollback(args.revision, args.reason), args)
 
 
-def _approve(session: Session, args: Namespace) -> None:
-    _report(session.approve(args.revision, force=args.force, role=args.role), args)
+def _approve(profiles: Profiles, args: Namespace) -> None:
+    _report(profiles.approve(args.revision, force=args.force), args)
 
 
-def _reject(session: Session, args: Namespace) -> None:
-    _report(session.reject(args.revision, role=args.role), args)
-
-
-def _save(session: Session, args: Namespace, edit: Edit, expected: int | None) -> None:
-    update = session.configure(
-        edit, scope=args.scope, role=args.role, expected_revision=expected, reason=args.reason
-    )
-    _report(update, args)
+def _reject(profiles: Profiles, args: Namespace) -> None:
+    _report(profiles.reject(args.revision), args)
 
 
 def _report(update: views.ProfileUpdate, args: Namespace) -> None:
     if args.json:
-        print_json(to_json(views.configured(update)))
+        print_json(views.configured(update).to_dict())
     else:
         profile_text.print_outcome(update)
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
 
-from identity.session import Session
+from identity.request import Request
 
 EXAMPLES = "agent-id demo"
 
@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     """It has none."""
 
 
-def run(session: Session, args: Namespace) -> int:
+def run(request: Request, args: Namespace) -> int:
     # A process of its own, since it needs the SDK. -P keeps the working directory off the path.
     python = [sys.executable, "-P", "-X", "utf8"]
     return subprocess.run([*python, "-m", "agent_id_entry", "demo"]).returncode

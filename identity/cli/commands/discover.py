@@ -6,24 +6,21 @@ unless you pass --all.
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
 
 from identity.agents.discover import DEFAULT_LIMIT
 from identity.agents.snapshot import Snapshot
 from identity.cli.filters import add_filters, is_filtered, query_from
 from identity.cli.output import complain, print_json_array
-from identity.cli.plain_listing import plain_line, print_listing
+from identity.cli.records import plain_line, print_listing
 from identity.model.frozen import replace
 from identity.model.text import pretty_json
-from identity.session import Session
+from identity.request import Request
 
 EXAMPLES = """
 agent-id discover --scope repo
 agent-id discover --state blocked --json
 agent-id discover --all --recent 24 --limit 0
 """
-
-_SPANS_FOR_ONE_CORE = 10
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,23 +30,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print an array of whole records")
 
 
-def run(session: Session, args: Namespace) -> int:
+def run(request: Request, args: Namespace) -> int:
     query = replace(
         query_from(args, limit=args.limit), only_in_herdr=not args.all, with_extensions=args.json
     )
-    session = session.about_directory()
-    listing = session.discover(query)
+    listing = request.about_directory().discover(query)
     if sys.stdout.isatty() and not args.json:
         _print_table(list(listing), args)
-    else:
-        render = _json_text if args.json else plain_line
-        texts: Iterator[str] = map(render, listing)
-        spans = session.cut_into_spans(query) if not query.limit and sys.platform == "linux" else []
-        if len(spans) > _SPANS_FOR_ONE_CORE:
-            from identity.cli.long_listing import render_in_spans
+    elif args.json:
+        from identity.views.for_agents.replies import rust_record
 
-            texts = render_in_spans(session, query, spans, render)
-        (print_json_array if args.json else print_listing)(texts)
+        print_json_array(pretty_json(rust_record(each)) for each in listing)
+    else:
+        print_listing(map(plain_line, listing))
     if listing.truncated:
         sys.stdout.flush()
         complain(f"there are more than these {args.limit}; pass --limit 0 to list all")
@@ -65,9 +58,3 @@ def _print_table(agents: list[Snapshot], args: Namespace) -> None:
         print("No agent fits these filters.")
     else:
         print("No agents to list. New here? Try `agent-id demo` or `agent-id setup`.")
-
-
-def _json_text(snapshot: Snapshot) -> str:
-    from identity.agents.views import rust_record
-
-    return pretty_json(rust_record(snapshot))

@@ -4,8 +4,9 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from identity.cli.progress import spinner
+from identity.health.doctor import examine
 from identity.model.text import one_line, pretty_json, without_empty
-from identity.session import Session
+from identity.request import Request
 
 EXAMPLES = """\
 agent-id doctor
@@ -17,9 +18,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the checks as JSON")
 
 
-def run(session: Session, args: Namespace) -> int:
+def run(request: Request, args: Namespace) -> int:
     with spinner("Checking"):
-        checks = session.doctor()
+        checks = list(examine(request.registry))
     healthy = all(check.status != "broken" for check in checks)
     if args.json:
         print(pretty_json({"ok": healthy, "checks": [without_empty(asdict(c)) for c in checks]}))

@@ -11,10 +11,9 @@ from identity.cli.output import complain, print_json
 from identity.cli.profile_text import layer_title
 from identity.cli.progress import progress_bar
 from identity.model.frozen import fields_set
-from identity.model.results import to_json
 from identity.model.text import counted, without_empty
 from identity.profiles.views import layer_info
-from identity.session import Session
+from identity.request import Request
 
 EXAMPLES = "agent-id export backup"
 
@@ -24,15 +23,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the counts and problems")
 
 
-def run(session: Session, args: Namespace) -> int:
+def run(request: Request, args: Namespace) -> int:
     with progress_bar("Exporting") as progress:
-        transfer = session.export_to(args.directory, progress)
+        transfer = request.export_to(args.directory, progress)
     return report("exported", transfer, args.json)
 
 
 def report(verb: str, transfer: Transfer, as_json: bool) -> int:
     if as_json:
-        replaced = [to_json(layer_info(revision)) for revision in transfer.replaced]
+        replaced = [layer_info(revision).to_dict() for revision in transfer.replaced]
         print_json(fields_set(transfer) | without_empty({"replaced": replaced}))
     else:
         revisions = counted(transfer.revisions, "profile revision")

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from identity.cli.handoff import carry_out
 from identity.cli.output import complain
 from identity.model.text import printable
-from identity.session import Session
+from identity.request import Request
 
 EXAMPLES = """
 agent-id go
@@ -22,13 +22,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--print", action="store_true", help="print the command instead")
 
 
-def run(session: Session, args: Namespace) -> int:
-    route = session.route_to_pane(args.name)
+def run(request: Request, args: Namespace) -> int:
+    route = request.route_to_pane(args.name)
     if args.print:
         print(printable(str(route.command)))
         return 0
-    status = carry_out(session, route.command)
-    print(route.snapshot.agent.name, flush=True)
+    status = carry_out(request, route.command)
+    print(route.agent.name, flush=True)
     if route.command.caveat:
         complain(route.command.caveat)
     return status

@@ -4,10 +4,11 @@
 not answer, and leaves any problem for `agent-id doctor` to report.
 """
 
+from typing import TYPE_CHECKING
+
 from identity import harnesses
-from identity.hooks.deadline import PATIENCE, Channel
-from identity.model.hints import TYPE_CHECKING
-from identity.session import Session
+from identity.hooks.deadline import HOOK_LOCK_TIMEOUT, Channel
+from identity.request import Request
 from identity.store.problem_log import note_problem
 
 if TYPE_CHECKING:
@@ -21,10 +22,10 @@ def add_arguments(parser: "ArgumentParser") -> None:
     parser.add_argument("harness", metavar="HARNESS", help=f"{', '.join(others)} or {last}")
 
 
-def answer(session: Session, argv: list[str], channel: Channel) -> None:
+def answer(request: Request, argv: list[str], channel: Channel) -> None:
     name = next((word for word in argv if not word.startswith("-")), "")
-    session.registry.patience, session.registry.warn = PATIENCE, lambda _: None
-    session.hook(name, channel)
+    request.registry.lock_timeout, request.registry.warn = HOOK_LOCK_TIMEOUT, lambda _: None
+    request.hook(name, channel)
     if extra := [word for word in argv if word != name]:
         problem = f"ignored {' '.join(extra)}; run `agent-id setup {name}` again"
-        note_problem(session.registry.root, f"hook {name}", problem)
+        note_problem(request.registry.root, f"hook {name}", problem)

@@ -9,12 +9,12 @@ from argparse import Namespace
 from identity.cli.commands.export import add_arguments as add_arguments
 from identity.cli.commands.export import report
 from identity.cli.progress import progress_bar
-from identity.session import Session
+from identity.request import Request
 
 EXAMPLES = "agent-id import backup"
 
 
-def run(session: Session, args: Namespace) -> int:
+def run(request: Request, args: Namespace) -> int:
     with progress_bar("Importing") as progress:
-        transfer = session.import_from(args.directory, progress)
+        transfer = request.import_from(args.directory, progress)
     return report("imported", transfer, args.json)

@@ -5,10 +5,10 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
 from identity.cli.output import tab_separated
-from identity.model.activity import StateChange
+from identity.model.agent import StateChange
 from identity.model.clock import LATEST, SECOND, local_stamp, parse_span, stamp
 from identity.model.text import one_line, safe_json
-from identity.session import Session
+from identity.request import Request
 
 EXAMPLES = """
 agent-id log --since 2h
@@ -25,12 +25,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     option("--json", action="store_true", help="print one object a line")
 
 
-def run(session: Session, args: Namespace) -> int:
+def run(request: Request, args: Namespace) -> int:
     span = LATEST if args.since is None else parse_span(args.since, "--since")
     render = _json_line if args.json else _terminal_line if sys.stdout.isatty() else _plain_line
     is_empty = True
     with suppress(KeyboardInterrupt):
-        for change in session.log(args.name, span=span, follow=args.follow):
+        for change in request.log(args.name, span=span, follow=args.follow):
             print(render(change), flush=args.follow)
             is_empty = False
     if is_empty and not (args.json or args.follow):

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 
 from identity.cli.output import complain
 from identity.cli.records import add_session, print_agent
-from identity.session import Session
+from identity.request import Request
 
 EXAMPLES = """
 agent-id lookup worker-1 --json
@@ -20,9 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_session(parser, "AGENT", "agent")
 
 
-def run(session: Session, args: Namespace) -> int:
+def run(request: Request, args: Namespace) -> int:
     given = (args.session or args.session_id or "").strip()
-    snapshot = session.lookup(given) if given else session.current()
+    snapshot = request.lookup(given) if given else request.current()
     if snapshot.state.value == "stopped" and not args.json:
         successor = snapshot.successor_name and f"; {snapshot.successor_name} took its place"
         complain(f"{snapshot.agent.name} has stopped{successor or ''}")

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from identity.cli.output import print_json
 from identity.model.text import printable
-from identity.session import Session
+from identity.request import Request
 
 EXAMPLES = "agent-id prime --prelude"
 
@@ -14,8 +14,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help='print {"documentation": "..."}')
 
 
-def run(session: Session, args: Namespace) -> int:
-    guide = session.prime(prelude=args.prelude)
+def run(request: Request, args: Namespace) -> int:
+    guide = request.prime(prelude=args.prelude)
     if args.json:
         print_json({"documentation": guide})
     else:

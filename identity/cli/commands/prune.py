@@ -4,20 +4,22 @@ An agent whose process is still running is kept, and standing instructions
 are never touched.
 """
 
+import json
+import sqlite3
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
 
 from identity.agents.prune import Kept, Pruned, PrunedDamaged, Verdict
-from identity.agents.views import rust_record
 from identity.cli.output import print_json_array, tab_separated
 from identity.cli.progress import progress_bar
-from identity.cli.spool import Spool
 from identity.model.agent import Agent
 from identity.model.clock import parse_moment, stamp
 from identity.model.errors import AgentIdError
 from identity.model.text import Json, pretty_json
-from identity.session import Session
+from identity.request import Request
+from identity.views.for_agents.replies import rust_record
 
 EXAMPLES = """
 agent-id prune --before 2026-08-01 --dry-run
@@ -32,12 +34,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print a report")
 
 
-def run(session: Session, args: Namespace) -> int:
+def run(request: Request, args: Namespace) -> int:
     cutoff = parse_moment(args.before, "--before")
     with closing(_Report(cutoff, args.dry_run, args.json)) as report:
         try:
             with progress_bar("Pruning") as progress:
-                for verdict in session.prune(cutoff, dry_run=args.dry_run, progress=progress):
+                for verdict in request.prune(cutoff, dry_run=args.dry_run, progress=progress):
                     report.add(verdict)
         except (AgentIdError, KeyboardInterrupt):
             if report.count:  # Those are gone, and the user should know.
@@ -48,12 +50,12 @@ def run(session: Session, args: Namespace) -> int:
 
 
 class _Report:
-    """It begins with a count, so its lists wait in temporary files until that is known."""
+    """The report. It begins with a count, so its lists wait in temporary files until the end."""
 
     def __init__(self, cutoff: int, dry_run: bool, as_json: bool) -> None:
         self.count = 0
         self._cutoff, self._dry_run, self._as_json = cutoff, dry_run, as_json
-        self._lists = {key: Spool() for key in ("candidates", "removed", "kept", "errors")}
+        self._lists = {key: _Spool() for key in ("candidates", "removed", "kept", "errors")}
 
     def add(self, verdict: Verdict) -> None:
         lists = self._lists
@@ -105,3 +107,22 @@ def _brief(agent: Agent) -> Json:
 
 def _spoken(moment: int) -> str:
     return stamp(moment).replace("T", " ").replace("Z", " UTC")
+
+
+class _Spool:
+    """A list of JSON values that may be too long for the memory."""
+
+    def __init__(self) -> None:
+        self._scratch = sqlite3.connect("")  # It moves to a temporary file as it grows.
+        self._scratch.execute("PRAGMA cache_size = 32")
+        self._scratch.execute("CREATE TABLE items (item TEXT)")
+
+    def add(self, item: object) -> None:
+        self._scratch.execute("INSERT INTO items VALUES (?)", [json.dumps(item)])
+
+    def __iter__(self) -> Iterator[object]:
+        rows = self._scratch.execute("SELECT item FROM items ORDER BY rowid")
+        return (json.loads(item) for (item,) in rows)
+
+    def close(self) -> None:
+        self._scratch.close()

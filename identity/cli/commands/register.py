@@ -6,7 +6,7 @@ A session that has a name already keeps it.
 from argparse import ArgumentParser, Namespace
 
 from identity.cli.records import add_session, print_agent
-from identity.session import Session
+from identity.request import Request
 
 EXAMPLES = """
 agent-id register worker-1
@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--cwd", metavar="PATH", help="the session's working directory")
 
 
-def run(session: Session, args: Namespace) -> int:
-    session = session.acting_as(args.session or args.session_id)
+def run(request: Request, args: Namespace) -> int:
+    request = request.acting_as(args.session or args.session_id)
     realm = (args.realm or "").strip() or None
-    return print_agent(session.register(family=args.family, realm=realm, cwd=args.cwd), args.json)
+    return print_agent(request.register(family=args.family, realm=realm, cwd=args.cwd), args.json)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from identity.cli.handoff import carry_out
 from identity.model.text import printable
-from identity.session import Session
+from identity.request import Request
 
 EXAMPLES = """
 agent-id resume Rowan
@@ -17,9 +17,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--print", action="store_true", help="print the command instead")
 
 
-def run(session: Session, args: Namespace) -> int:
-    command = session.route_to_resume(args.name).command
+def run(request: Request, args: Namespace) -> int:
+    command = request.route_to_resume(args.name).command
     if args.print:
         print(printable(str(command)))
         return 0
-    return carry_out(session, command)
+    return carry_out(request, command)

@@ -7,10 +7,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from identity import harnesses
+from identity.health.servers import check_running_servers
 from identity.model import rules
 from identity.model.errors import AgentIdError, Refused
-from identity.model.text import counted, printable, without_controls
-from identity.session import Session
+from identity.model.text import counted, one_line, printable, without_controls
+from identity.request import Request
 from identity.setup import handshake
 from identity.setup.changes import Change, Job, Untouched
 from identity.setup.install import Install
@@ -36,8 +37,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--remove", action="store_true", help="take agent-id's entries out")
 
 
-def run(session: Session, args: Namespace) -> int:
-    install, receipts = Install.running(), Receipts(session.registry.root)
+def run(request: Request, args: Namespace) -> int:
+    install, receipts = Install.running(), Receipts(request.registry.root)
     known = harnesses.wirings(os.environ, install)
     for name, wiring in known.items():
         known[name] = (
@@ -60,7 +61,7 @@ def run(session: Session, args: Namespace) -> int:
         for job in jobs:
             job.carry_out()
         if not args.remove:
-            _prepare(session, install)
+            _prepare(request, install)
         for job in jobs:
             print(without_controls(f"{job.wiring.title}: {_outcome(job)}"))
 
@@ -104,10 +105,12 @@ def _confirmed(jobs: Sequence[Job]) -> bool:
         return False
 
 
-def _prepare(session: Session, install: Install) -> None:
+def _prepare(request: Request, install: Install) -> None:
     """Spare the first conversation the slow first start. `doctor` reports what fails here."""
     with suppress(AgentIdError):
-        session.registry.store.database.check()
+        request.registry.store.database.check()  # This also migrates it.
+        if outdated := check_running_servers(request.registry):
+            print(one_line(f"These agents are {outdated.detail}. {outdated.remedy}"))
     handshake.warm_up(install.server, os.environ)
     if install.is_temporary:
         print("This agent-id runs from uv's cache. Use `uv tool install`, then run setup again.")

@@ -10,16 +10,16 @@ from contextlib import suppress
 from functools import partial
 
 import agent_id_client as client
-from identity.briefing.status_line import StatusLine, SubagentLine
-from identity.callers.origin import Origin
+from identity.callers.caller import Sender
 from identity.harnesses.status_line import parse_status_line, status_line_shell, subagent_row
-from identity.hooks.deadline import PATIENCE, Channel, Deadline
+from identity.hooks.deadline import HOOK_LOCK_TIMEOUT, Channel, Deadline
 from identity.model.errors import AgentIdError, Refused
 from identity.model.text import counted, one_line, parse_json, safe_json
-from identity.session import Session
-from identity.sources.files import MEBIBYTE, decode, reason
+from identity.request import Request
+from identity.sources.files import MEBIBYTE, reason
 from identity.sources.launchers import is_own_command
 from identity.store.problem_log import note_problem
+from identity.views.for_people.status_line import StatusLine, SubagentLine
 
 EXAMPLES = """
 agent-id statusline --color
@@ -58,26 +58,26 @@ def _decode(command: str) -> str:
     return unquote(command)
 
 
-def run(session: Session, args: Namespace) -> int:
+def run(request: Request, args: Namespace) -> int:
     channel: Channel = args.channel
     if args.wrap:
         data = channel.read(MEBIBYTE)
         # Another tool may have wrapped us in turn, so that each calls the other.
-        if args.wrap not in _wrapped_commands_above(session.origin):
-            _print_wrapped(args.wrap, data, session)
+        if args.wrap not in _wrapped_commands_above(request.sender):
+            _print_wrapped(args.wrap, data, request)
         if (connection := client.connect()) and client.ask(connection, sys.argv[1:], data):
             return 0
-    answer(session, args, channel)
+    answer(request, args, channel)
     return 0
 
 
-def answer(session: Session, args: Namespace, channel: Channel) -> None:
+def answer(request: Request, args: Namespace, channel: Channel) -> None:
     """Send our own part of the line. This never runs `--wrap`."""
-    if _wrapped_commands_above(session.origin) and not (args.subagent or args.target):
+    if _wrapped_commands_above(request.sender) and not (args.subagent or args.target):
         channel.send("")  # The outermost call prints the label.
         return
-    registry = session.registry
-    registry.patience, registry.warn = PATIENCE, lambda _: None
+    registry = request.registry
+    registry.lock_timeout, registry.warn = HOOK_LOCK_TIMEOUT, lambda _: None
     report = partial(note_problem, registry.root, "statusline")
     unavailable = "" if args.subagent else _paint([_UNAVAILABLE], args.color) + "\n"
     deadline = Deadline(channel, report)
@@ -85,9 +85,9 @@ def answer(session: Session, args: Namespace, channel: Channel) -> None:
     try:
         given = parse_status_line(_payload(channel.read(MEBIBYTE)))
         if args.subagent:
-            lines = [_subagent_row(each, args.color) for each in session.subagent_lines(given)]
+            lines = [_subagent_row(each, args.color) for each in request.subagent_lines(given)]
         else:
-            lines = [_paint(_parts(session.status_line(given, target=args.target)), args.color)]
+            lines = [_paint(_parts(request.status_line(given, target=args.target)), args.color)]
         text = "".join(f"{line}\n" for line in lines if line)
     except AgentIdError as error:
         report(str(error))
@@ -130,32 +130,32 @@ def _paint(parts: list[_Part], color: bool) -> str:
 
 def _payload(data: bytes) -> object:
     with suppress(Refused):  # Without a payload, the caller is found as for any command.
-        return parse_json(decode(data, "stdin"), "stdin")
+        return parse_json(data, "stdin")
     return None
 
 
-def _wrapped_commands_above(origin: Origin) -> list[str]:
-    """A tool in between may clear its variables, or leave its parent, but hardly both."""
-    commands = origin.env[_WRAPPING].split(_SEPARATOR) if _WRAPPING in origin.env else []
-    for argv in (ancestor.argv for ancestor in origin.ancestors):
+def _wrapped_commands_above(sender: Sender) -> list[str]:
+    """Return the wrapped commands that led to this call, by our variable and by ancestry."""
+    commands = sender.env[_WRAPPING].split(_SEPARATOR) if _WRAPPING in sender.env else []
+    for argv in (ancestor.argv for ancestor in sender.ancestors):
         for flag, read in (("--wrap", str), ("--wrap-encoded", _decode)):
             if flag in argv[:-1] and "statusline" in argv and is_own_command(argv):
                 commands.append(read(argv[argv.index(flag) + 1]))
     return commands
 
 
-def _print_wrapped(command: str, data: bytes, session: Session) -> None:
+def _print_wrapped(command: str, data: bytes, request: Request) -> None:
     import subprocess
 
-    origin = session.origin
-    running = dict.fromkeys([*_wrapped_commands_above(origin), command])
-    env = {**origin.env, _WRAPPING: _SEPARATOR.join(running)}
+    sender = request.sender
+    running = dict.fromkeys([*_wrapped_commands_above(sender), command])
+    env = {**sender.env, _WRAPPING: _SEPARATOR.join(running)}
     try:
         argv = [*status_line_shell(env), command]
         theirs = subprocess.run(argv, input=data, env=env, stdout=subprocess.PIPE).stdout
     except (OSError, ValueError) as error:
         problem = f"cannot run the wrapped command: {reason(error)}; check it and your PATH"
-        note_problem(session.registry.root, "statusline", problem)
+        note_problem(request.registry.root, "statusline", problem)
         return
     if theirs.strip():
         sys.stdout.buffer.write(theirs.rstrip(b"\r\n") + b"\n")

@@ -10,8 +10,8 @@ from argparse import ArgumentParser, Namespace
 from identity.agents.wait import Wait
 from identity.cli.output import print_json, tab_separated
 from identity.model.clock import SECOND, parse_span
-from identity.model.results import to_json
-from identity.session import Session
+from identity.request import Request
+from identity.views.for_agents.replies import waited
 
 EXAMPLES = """
 agent-id wait worker-1 && make test
@@ -29,16 +29,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     option("--json", action="store_true", help="print what the wait tool returns")
 
 
-def run(session: Session, args: Namespace) -> int:
+def run(request: Request, args: Namespace) -> int:
     # As for Ctrl-C, so that the caller is no longer shown as waiting.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     seconds = None if args.timeout is None else _seconds(args.timeout)
     if seconds is not None:  # A locked registry must not stretch a short wait far.
-        session.registry.patience = min(session.registry.patience, max(1, seconds))
-    request = Wait(identifier=args.name, next_turn=args.next_turn, timeout_seconds=seconds)
-    reply = session.wait(request).reply
+        request.registry.lock_timeout = min(request.registry.lock_timeout, max(1, seconds))
+    awaited = Wait(identifier=args.name, next_turn=args.next_turn, timeout_seconds=seconds)
+    reply = waited(request.wait(awaited))
     if args.json:
-        print_json(to_json(reply))
+        print_json(reply.to_dict())
     else:
         why = reply.agent.state_reason if reply.outcome == reply.agent.state else None
         print(tab_separated(*filter(None, (reply.agent.name, reply.outcome, why))))

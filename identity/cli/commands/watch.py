@@ -14,14 +14,14 @@ from functools import cache
 from identity.agents.discover import COUNTED_UP_TO, Query
 from identity.agents.presence import RECHECK_SECONDS
 from identity.agents.snapshot import Snapshot
-from identity.agents.views import agent_info, rust_record
 from identity.cli.filters import add_filters, is_filtered, query_from
 from identity.cli.output import complain
-from identity.cli.plain_listing import plain_line, print_listing
+from identity.cli.records import plain_line, print_listing
 from identity.model.errors import Unavailable
 from identity.model.frozen import replace
 from identity.model.text import safe_json
-from identity.session import Session
+from identity.request import Request
+from identity.views.for_agents.replies import agent_info, rust_record
 
 EXAMPLES = """
 agent-id watch
@@ -37,17 +37,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     option("--json", action="store_true", help="print an array of whole records at each change")
 
 
-def run(session: Session, args: Namespace) -> int:
-    session.registry.patience = RECHECK_SECONDS
+def run(request: Request, args: Namespace) -> int:
+    request.registry.lock_timeout = RECHECK_SECONDS
     query = replace(query_from(args, limit=COUNTED_UP_TO), with_extensions=args.json)
     with suppress(KeyboardInterrupt):
         if args.json or not _has_screen():
-            _print_changes(session, query, _print_json if args.json else _print_plain)
+            _print_changes(request, query, _print_json if args.json else _print_plain)
         else:
             from identity.cli.screen.app import keep_watch
             from identity.cli.screen.feed import Feed
 
-            feed = Feed(session, query)
+            feed = Feed(request, query)
             return keep_watch(feed, is_filtered=is_filtered(args), rings=not args.no_bell)
     return 0
 
@@ -58,10 +58,10 @@ def _has_screen() -> bool:
     return all(each and each.isatty() for each in streams) and os.environ.get("TERM") != "dumb"
 
 
-def _print_changes(session: Session, query: Query, show: Callable[[list[Snapshot]], None]) -> None:
-    session.registry.warn = cache(session.registry.warn)  # It would come again each second.
+def _print_changes(request: Request, query: Query, show: Callable[[list[Snapshot]], None]) -> None:
+    request.registry.warn = cache(request.registry.warn)  # It would come again each second.
 
-    def read(now: Session) -> list[Snapshot]:
+    def read(now: Request) -> list[Snapshot]:
         agents = list(listing := now.discover(query))
         if listing.truncated:
             now.registry.warn(
@@ -70,7 +70,7 @@ def _print_changes(session: Session, query: Query, show: Callable[[list[Snapshot
         return agents
 
     shown: object = None
-    for look in session.watch(read):
+    for look in request.watch(read):
         current = str(look) if isinstance(look, Unavailable) else list(map(agent_info, look))
         if current == shown:
             continue

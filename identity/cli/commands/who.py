@@ -8,11 +8,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from identity.agents.discover import Query
-from identity.agents.views import rust_record
 from identity.cli.output import print_json_array
-from identity.cli.plain_listing import plain_line, print_listing
+from identity.cli.records import plain_line, print_listing
 from identity.model.text import one_line, pretty_json
-from identity.session import Session
+from identity.request import Request
+from identity.views.for_agents.replies import rust_record
 
 EXAMPLES = """
 agent-id who src/pay.py
@@ -27,9 +27,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     option("--json", action="store_true", help="print an array of whole records")
 
 
-def run(session: Session, args: Namespace) -> int:
+def run(request: Request, args: Namespace) -> int:
     query = Query(file=args.path, include_stopped=args.all, limit=0, with_extensions=args.json)
-    listing = session.about_directory().discover(query)
+    listing = request.about_directory().discover(query)
     if args.json:
         print_json_array(pretty_json(rust_record(each)) for each in listing)
     elif not sys.stdout.isatty():

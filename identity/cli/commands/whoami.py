@@ -13,7 +13,7 @@ from identity.hooks.deadline import Channel
 from identity.model.errors import Refused
 from identity.model.frozen import replace
 from identity.model.text import pretty_json
-from identity.session import Session
+from identity.request import Request
 
 EXAMPLES = """
 agent-id whoami
@@ -29,18 +29,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     option("--json", action="store_true", help="print what the whoami tool returns")
 
 
-def run(session: Session, args: Namespace) -> int:
-    answer(session, args, args.channel)
+def run(request: Request, args: Namespace) -> int:
+    answer(request, args, args.channel)
     return 0
 
 
-def answer(session: Session, args: Namespace, channel: Channel) -> None:
-    label = session.label(seat_only=args.composed, target=args.target)
+def answer(request: Request, args: Namespace, channel: Channel) -> None:
+    label = request.label(seat_only=args.composed, target=args.target)
     if label.fault:
         raise Refused(label.fault)
     if args.json:
-        from identity.model.results import to_json
-
-        channel.send(pretty_json(to_json(replace(session.whoami(), label=label.text))) + "\n")
+        channel.send(pretty_json(replace(request.whoami(), label=label.text).to_dict()) + "\n")
     else:
         channel.send(f"{label.text}\n" if label.text else "")

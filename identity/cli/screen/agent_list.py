@@ -11,10 +11,10 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from identity.agents.snapshot import Snapshot
-from identity.briefing.roster import Roster, describe_overlaps, needs_user
 from identity.cli.screen.feed import Look
 from identity.cli.table import Layout, joined
 from identity.model.text import one_line
+from identity.views.roster import Roster, describe_overlaps, needs_user
 
 _GUTTER = 2
 _NARROWEST_TASK = 40  # With this much room beside the columns, an agent takes one line.

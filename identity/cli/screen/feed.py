@@ -7,15 +7,15 @@ from contextlib import suppress
 from threading import Lock
 
 from identity.agents.discover import Query
-from identity.agents.location import is_local
+from identity.agents.presence import Presence
 from identity.agents.reach import Route
 from identity.agents.snapshot import Snapshot
-from identity.briefing.overview import Overview
-from identity.model.activity import StateChange
+from identity.model.agent import StateChange
 from identity.model.errors import Refused, Unavailable
 from identity.model.frozen import Frozen
-from identity.session import Session
+from identity.request import Request
 from identity.sources import panes
+from identity.views.for_people.overview import Overview
 
 _EVENTS_SHOWN = 20
 _POSITIONS_LAST = 5.0  # seconds; panes are seldom moved, and asking tmux starts a process
@@ -34,41 +34,42 @@ class Details(Frozen):
 
 
 class Feed:
-    def __init__(self, session: Session, query: Query) -> None:
-        self._session, self._query = session, query
-        self.env = session.origin.env
+    def __init__(self, request: Request, query: Query) -> None:
+        self._request, self._query = request, query
+        self.env = request.sender.env
         self.lock = Lock()
         """Whoever holds it knows that no transaction is open."""
         self.warning: str | None = None
         """The last that the latest look gave."""
         self._tmux: dict[str | None, dict[str, panes.TmuxPane]] = {}
         self._tmux_asked: tuple[set[str], float] = set(), 0.0
-        session.registry.warn = self._note_warning
+        request.registry.warn = self._note_warning
 
     def looks(self) -> Iterator[Look | Unavailable]:
-        return self._session.watch(self._look)
+        return self._request.watch(self._look)
 
     def details(self, session_id: str) -> Details:
         with self.lock:
-            session = self._session.about_directory()
-            events = deque(session.log(session_id), _EVENTS_SHOWN)
-            return Details(snapshot=session.lookup(session_id), events=list(reversed(events)))
+            request = self._request.about_directory()
+            events = deque(request.log(session_id), _EVENTS_SHOWN)
+            return Details(snapshot=request.lookup(session_id), events=list(reversed(events)))
 
     def route(self, session_id: str) -> Route:
         with self.lock:
-            return self._session.about_directory().route_to_pane(session_id)
+            return self._request.about_directory().route_to_pane(session_id)
 
     def _note_warning(self, message: str) -> None:
         self.warning = message
 
-    def _look(self, session: Session) -> Look:
+    def _look(self, request: Request) -> Look:
         with self.lock:
             self.warning = None
-            overview = session.overview(self._query)
+            overview = request.overview(self._query)
+            presence = Presence(request.registry)
             in_reach = [
                 each
                 for each, _ in overview.roster.rows
-                if each.state.value != "stopped" and is_local(session.registry, each.agent)
+                if each.state.value != "stopped" and presence.is_local(each.agent)
             ]
         return Look(overview=overview, panes=self._locate(in_reach))
 

@@ -4,14 +4,14 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from identity.agents.views import project_name
-from identity.briefing.overview import Overview
-from identity.briefing.roster import describe_overlaps, describe_wait
 from identity.cli.screen.feed import Details, Look
 from identity.cli.table import joined, state_text
 from identity.model.clock import age, local_stamp
 from identity.model.revisions import Revision
 from identity.model.text import counted, one_line, reveal_invisible
+from identity.views.for_agents.replies import project_name
+from identity.views.for_people.overview import Overview
+from identity.views.roster import describe_overlaps, describe_wait
 
 _PROPOSALS_SHOWN = 2
 _FILES_SHOWN = 10

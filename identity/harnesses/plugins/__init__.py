@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
 import agent_id_client as client
@@ -16,7 +15,6 @@ def plugin(
     folder: str,
     install: Install,
     *parts: str,
-    entry_points: Mapping[int, str],
     **constants: object,
 ) -> OwnFile:
     """Return the file that forwards events: `send.js`, the harness's own part, and any others."""
@@ -29,7 +27,7 @@ def plugin(
         "GREETING_TIMEOUT_MS": int(client.GREETING_SECONDS * 1000),
     }
     text = script("send", harness, *parts, **constants)
-    return OwnFile(os.path.join(folder, "agent-id.js"), text, json.dumps(command), entry_points)
+    return OwnFile(os.path.join(folder, "agent-id.js"), text, json.dumps(command))
 
 
 def script(*parts: str, **constants: object) -> str:

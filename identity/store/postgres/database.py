@@ -18,8 +18,8 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from identity.model.errors import Unavailable
-from identity.store import migrations
 from identity.store.database import NESTED_TRANSACTION, Row
+from identity.store.migrations import migrate
 from identity.store.postgres.errors import MISSING_EXTRA, Busy, Disconnected, Silent, uncertain
 from identity.store.postgres.listener import CHANNEL, Listener
 from identity.store.postgres.site import Site
@@ -29,14 +29,13 @@ if TYPE_CHECKING:
 
 SCHEMA = "agent_id"
 
-# The first release takes this lock exclusively for every write.
 _REGISTRY_LOCK = int.from_bytes(b"agent-id")
 _KEYED_LOCKS = int.from_bytes(b"agid")
 
 _LEAST_TIME_TO_CONNECT = 3.0  # It takes about six round trips.
 # Once it has kept one caller waiting in vain, those queued behind are not kept as long.
 _DOUBT_SECONDS = 30.0
-_PATIENCE_IN_DOUBT = 2.0
+_TIMEOUT_IN_DOUBT = 2.0
 _CLOCK_FRESH_FOR = 10**9
 
 # A stricter level would take its snapshot before the locks are granted.
@@ -58,8 +57,8 @@ _Queued = tuple[str, Sequence[object], _Check | None]
 
 
 class PostgresDatabase:
-    def __init__(self, url: str, site: Site, patience: float) -> None:
-        self.site, self.patience, self.has_additions = site.name, patience, False
+    def __init__(self, url: str, site: Site, lock_timeout: float) -> None:
+        self.site, self.lock_timeout = site.name, lock_timeout
         self.progressed_at = 0.0
         self._site_fault = site.fault
         self._url = url
@@ -96,11 +95,15 @@ class PostgresDatabase:
             self._wrote = self._wrote or not sql.startswith("SELECT")
             self._queue.append(statement)
 
-    def table_names(self) -> set[str]:
-        rows = self.query("SELECT tablename FROM pg_tables WHERE schemaname = ?", [SCHEMA])
-        if not rows:
-            self._create_schema()
-        return {name for (name,) in rows}
+    def start_if_empty(self) -> bool:
+        sql = "SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename = 'migrations'"
+        if self.query(sql, [SCHEMA]):
+            return False
+        with self.transaction(exclusive=True):
+            # Not IF NOT EXISTS, which needs the right to create one even where it exists.
+            if not self.query("SELECT 1 FROM pg_namespace WHERE nspname = ?", [SCHEMA]):
+                self.execute(f"CREATE SCHEMA {SCHEMA}")
+        return True
 
     @contextmanager
     def transaction(self, *, exclusive: bool, wait: bool = True) -> Iterator[None]:
@@ -109,9 +112,9 @@ class PostgresDatabase:
         if self._queue is not None:
             raise Unavailable(NESTED_TRANSACTION)
         # The server gives up on a lock before we give up on the server, and so can say why.
-        lock_timeout = max(int(self.patience * 850), 1) if wait else 1
+        milliseconds = max(int(self.lock_timeout * 850), 1) if wait else 1
         lock = "pg_advisory_xact_lock" if exclusive else "pg_advisory_xact_lock_shared"
-        self._queue = [*_plain(_BEGIN, _USE_SCHEMA), (_PREPARE_TO_WRITE, [lock_timeout], None)]
+        self._queue = [*_plain(_BEGIN, _USE_SCHEMA), (_PREPARE_TO_WRITE, [milliseconds], None)]
         self._queue += _plain(f"SELECT {lock}({_REGISTRY_LOCK})")
         self._has_begun = self._wrote = False
         try:
@@ -133,7 +136,7 @@ class PostgresDatabase:
         self.execute(sql, [_lock_number(key)], lambda rows: check(bool(rows)))
 
     def now(self) -> int:
-        """Every exchange brings the server's time, so this seldom needs one of its own."""
+        """Return the server's time. Every exchange brings it, so this seldom needs a query."""
         if self._queue or time.monotonic_ns() - self._clock_read_at > _CLOCK_FRESH_FOR:
             self.query("SELECT 1")
         return self._clock + time.monotonic_ns() - self._clock_read_at
@@ -155,7 +158,7 @@ class PostgresDatabase:
         return False  # The server's autovacuum reuses it.
 
     def watcher(self) -> Listener:
-        self._watcher = Listener(self._server, self.patience)
+        self._watcher = Listener(self._server, self.lock_timeout)
         return self._watcher
 
     def close(self) -> None:
@@ -209,7 +212,7 @@ class PostgresDatabase:
         assert self._link
         numbered = [(_number_placeholders(sql), parameters) for sql, parameters, _ in statements]
         with self._noting_answers():
-            results = self._link.run(numbered, self._shortened(self.patience))
+            results = self._link.run(numbered, self._shortened(self.lock_timeout))
         for (_, _, check), rows in zip(statements, results, strict=True):
             if check:
                 check(rows)
@@ -221,9 +224,9 @@ class PostgresDatabase:
         return [(_CLOCK, (), note_clock), *_plain(*statements)]
 
     def _connect(self) -> None:
-        server, patience = self._server, max(self.patience, _LEAST_TIME_TO_CONNECT)
+        server, lock_timeout = self._server, max(self.lock_timeout, _LEAST_TIME_TO_CONNECT)
         with self._noting_answers():
-            self._link = link = server.connect(self._shortened(patience))
+            self._link = link = server.connect(self._shortened(lock_timeout))
         interrupted = self._queue, self._wrote
         self._queue, self._connecting = None, True
         try:
@@ -232,7 +235,7 @@ class PostgresDatabase:
                     f"the database {self.location} is in {encoding}, which cannot hold every path "
                     "and summary; make one with `createdb --encoding UTF8 --template template0`"
                 )
-            self.has_additions = migrations.create_or_check(self)
+            migrate(self)
         except BaseException:
             self._disconnect()
             raise
@@ -241,19 +244,13 @@ class PostgresDatabase:
             self._connecting = self._has_begun = False
         self._doubted_until = 0.0
 
-    def _create_schema(self) -> None:
-        with self.transaction(exclusive=True):
-            # Not IF NOT EXISTS, which needs the right to create one even where it exists.
-            if not self.query("SELECT 1 FROM pg_namespace WHERE nspname = ?", [SCHEMA]):
-                self.execute(f"CREATE SCHEMA {SCHEMA}")
-
     def _disconnect(self) -> None:
         if self._link:
             self._link.close()
 
-    def _shortened(self, patience: float) -> float:
+    def _shortened(self, lock_timeout: float) -> float:
         in_doubt = time.monotonic() < self._doubted_until
-        return min(patience, _PATIENCE_IN_DOUBT) if in_doubt else patience
+        return min(lock_timeout, _TIMEOUT_IN_DOUBT) if in_doubt else lock_timeout
 
     @contextmanager
     def _noting_answers(self) -> Iterator[None]:
@@ -281,7 +278,7 @@ def _plain(*statements: str) -> list[_Queued]:
 
 
 def _lock_number(key: str) -> int:
-    """Two keys with one number only make their writers take turns."""
+    """Return a key's advisory lock. Two keys that share one only make their writers take turns."""
     return crc32(key.encode()) - 2**31
 
 

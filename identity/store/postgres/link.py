@@ -45,9 +45,9 @@ class Server:
         port = f":{options['port']}" if options.get("port") else ""
         self.location = one_line(f"{host}{port}/{options.get('dbname', '')}").rstrip("/")
 
-    def connect(self, patience: float) -> "Link":
+    def connect(self, timeout: float) -> "Link":
         """Dial on a thread, since neither a host lookup nor psycopg can be stopped so soon."""
-        options = _DEFAULTS | {"connect_timeout": str(max(math.ceil(patience), 1))} | self._options
+        options = _DEFAULTS | {"connect_timeout": str(max(math.ceil(timeout), 1))} | self._options
         attempt: Future[Link] = Future()
 
         def dial() -> None:
@@ -61,7 +61,7 @@ class Server:
 
         threading.Thread(target=dial, daemon=True).start()
         try:
-            return attempt.result(patience)
+            return attempt.result(timeout)
         except TimeoutError:  # Should it connect after all, nobody holds the link and it closes.
             raise Silent(self.location) from None
 
@@ -89,10 +89,10 @@ class Link:
         """The server process's pid as given at the start. A pooler makes one up."""
         return self._libpq.backend_pid
 
-    def run(self, statements: Sequence[Statement], patience: float) -> list[list[Row]]:
+    def run(self, statements: Sequence[Statement], timeout: float) -> list[list[Row]]:
         """Return each statement's rows, in one round trip. A failure skips those after it."""
         try:
-            results = self._exchange(statements, patience)
+            results = self._exchange(statements, timeout)
         except psycopg.OperationalError as error:
             self.close()
             raise Disconnected(self._location, _first_line(error)) from None
@@ -119,17 +119,17 @@ class Link:
         self._libpq.consume_input()
         return bool(list(iter(self._libpq.notifies, None)))
 
-    def _exchange(self, statements: Sequence[Statement], patience: float) -> list[pq.abc.PGresult]:
+    def _exchange(self, statements: Sequence[Statement], timeout: float) -> list[pq.abc.PGresult]:
         libpq = self._libpq
         for sql, parameters in statements:
             libpq.send_query_params(sql.encode(), list(map(_encode, parameters)))
         libpq.pipeline_sync()
         while libpq.flush():
-            self._await(selectors.EVENT_READ | selectors.EVENT_WRITE, patience)
+            self._await(selectors.EVENT_READ | selectors.EVENT_WRITE, timeout)
         results: list[pq.abc.PGresult] = []
         while libpq.status == pq.ConnStatus.OK:
             while libpq.is_busy():
-                self._await(selectors.EVENT_READ, patience)
+                self._await(selectors.EVENT_READ, timeout)
             if (result := libpq.get_result()) is None:  # It parts one statement from the next.
                 continue
             if result.status == pq.ExecStatus.PIPELINE_SYNC:
@@ -137,8 +137,8 @@ class Link:
             results.append(result)
         raise psycopg.OperationalError("the server closed the connection")
 
-    def _await(self, events: int, patience: float) -> None:
-        if not self._ready(events, patience):
+    def _await(self, events: int, timeout: float) -> None:
+        if not self._ready(events, timeout):
             raise Silent(self._location)
         self._libpq.consume_input()
 

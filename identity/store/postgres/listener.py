@@ -16,9 +16,9 @@ _POLL_SECONDS = 0.4
 class Listener:
     """A `Watcher` on a connection of its own, which it opens and reopens as it waits."""
 
-    def __init__(self, server: "Server", patience: float) -> None:
+    def __init__(self, server: "Server", timeout: float) -> None:
         self._server = server
-        self._patience = patience
+        self._timeout = timeout
         self._link: Link | None = None
         self._is_pooled = False
 
@@ -45,11 +45,11 @@ class Listener:
             self._link.close()
 
     def _listen(self) -> None:
-        link = self._link = self._server.connect(self._patience)
+        link = self._link = self._server.connect(self._timeout)
         # A pooler would hand the listening connection on to another application, so poll instead.
-        (((pid,),),) = link.run([("SELECT pg_backend_pid()", ())], self._patience)
+        (((pid,),),) = link.run([("SELECT pg_backend_pid()", ())], self._timeout)
         self._is_pooled = pid != link.announced_pid
         if self._is_pooled:
             link.close()
         else:
-            link.run([(f"LISTEN {CHANNEL}", ())], self._patience)
+            link.run([(f"LISTEN {CHANNEL}", ())], self._timeout)

@@ -28,7 +28,7 @@ run 'C:\python\python.exe' -m venv --without-pip 'C:\venv'
 # The host's pip is much quicker, but reads markers as Linux, so Windows' own packages are named.
 python3 -m pip wheel --quiet --no-deps --wheel-dir "$drive/wheel" .
 python3 -m pip install --quiet --target "$packages" --platform win_amd64 --python-version 3.11 \
-  --no-warn-conflicts --only-binary=:all: "$drive"/wheel/*.whl 'psutil<8' pywin32 colorama tzdata \
+  --no-warn-conflicts --only-binary=:all: "$drive"/wheel/*.whl pywin32 colorama tzdata \
   pip 'pytest<10' 'hypothesis<7' 'jsonschema<5' 'distlib<1' 'psycopg[binary]<4'
 rm -rf "$packages/bin" "$packages"/agent_id_mcp-*.dist-info
 # Windows' own pip writes the .exe launchers, and checks that no dependency is missing.

@@ -41,8 +41,8 @@ def connect():
     """Opens a home's registry in this process."""
     opened = []
 
-    def connect(home, patience=60):
-        opened.append(Registry(home.env, patience=patience))
+    def connect(home, lock_timeout=60):
+        opened.append(Registry(home.env, lock_timeout=lock_timeout))
         return opened[-1]
 
     yield connect

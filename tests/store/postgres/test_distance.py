@@ -70,12 +70,12 @@ def test_far_away_an_agent_is_named_and_instructed_by_its_first_prompt(laptop, c
 
 
 def test_a_change_to_one_agent_waits_for_no_other(laptop, connect):
-    slow, other = connect(laptop), connect(laptop, patience=1)
+    slow, other = connect(laptop), connect(laptop, lock_timeout=1)
     for session_id in "ab":
-        seeding.session(slow, session_id).register()
+        seeding.request(slow, session_id).register()
     with slow.store.writing():
         slow.store.agents.get_to_change("a")
-        seeding.session(other, "b").annotate(Annotation(summary="Not kept waiting", alias="bee"))
-        seeding.session(other, "c").register()
+        seeding.request(other, "b").annotate(Annotation(summary="Not kept waiting", alias="bee"))
+        seeding.request(other, "c").register()
         with pytest.raises(Unavailable, match="holds its lock"):
-            seeding.session(other, "a").annotate(Annotation(summary="Kept waiting"))
+            seeding.request(other, "a").annotate(Annotation(summary="Kept waiting"))

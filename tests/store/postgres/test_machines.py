@@ -21,7 +21,7 @@ def listed(home, *flags, **options):
 
 
 def register(registry, session_id):
-    return seeding.session(registry, session_id).register().agent
+    return seeding.request(registry, session_id).register().agent
 
 
 def prompt(home, **options):

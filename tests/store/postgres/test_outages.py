@@ -23,7 +23,7 @@ def start(session_id, source="startup"):
 
 
 def register(registry, session_id):
-    return seeding.session(registry, session_id).register().agent
+    return seeding.request(registry, session_id).register().agent
 
 
 def deliver(home, claude, event):
@@ -122,13 +122,13 @@ def test_a_connection_that_a_restart_left_stale_is_replaced_unnoticed(laptop, co
 def test_a_transaction_does_not_carry_on_over_a_new_connection(laptop, connect, postgres):
     store = connect(laptop).store
     with pytest.raises(Unavailable, match="cannot be reached"), store.writing():
-        store.mark("first")
-        assert store.is_marked("first")
+        store.put_memo("test", "first", {"a": 1})
+        assert store.memo("test", "first")
         postgres.stop()
         postgres.start()
-        store.mark("second")
-    assert not store.is_marked("first")
-    assert not store.is_marked("second")
+        store.put_memo("test", "second", {"a": 1})
+    assert not store.memo("test", "first")
+    assert not store.memo("test", "second")
 
 
 def test_a_commit_whose_answer_is_lost_is_reported_and_not_repeated(laptop, connect, proxy):
@@ -144,7 +144,7 @@ def test_a_commit_whose_answer_is_lost_is_reported_and_not_repeated(laptop, conn
 
 @pytest.mark.parametrize("connected", [False, True])
 def test_a_hang_ends_in_an_error_and_then_mends(laptop, connect, proxy, connected):
-    store = connect(laptop, patience=2).store
+    store = connect(laptop, lock_timeout=2).store
     if connected:
         store.database.check()
     proxy.hung = True
@@ -157,7 +157,7 @@ def test_a_hang_ends_in_an_error_and_then_mends(laptop, connect, proxy, connecte
 def test_after_one_hang_later_callers_are_not_kept_as_long(laptop, connect, proxy, monkeypatch):
     waits, dial = [], link.Server.connect
     monkeypatch.setattr(link.Server, "connect", lambda *a: waits.append(a[1]) or dial(*a))
-    store = connect(laptop, patience=3).store
+    store = connect(laptop, lock_timeout=3).store
     proxy.hung = True
     for _ in range(2):
         with pytest.raises(Unavailable):
@@ -168,11 +168,11 @@ def test_after_one_hang_later_callers_are_not_kept_as_long(laptop, connect, prox
 def test_a_client_that_hangs_with_the_lock_loses_it(laptop, builder, connect):
     store = connect(laptop).store
     with pytest.raises(Unavailable), store.writing(exclusive=True):
-        store.mark("stalled")
-        assert store.is_marked("stalled")
+        store.put_memo("test", "stalled", {"a": 1})
+        assert store.memo("test", "stalled")
         builder.run("register", "b")
     assert store.agents.get("b")
-    assert not store.is_marked("stalled")
+    assert not store.memo("test", "stalled")
 
 
 def test_a_watcher_reconnects_and_reports_what_it_may_have_missed(laptop, connect, postgres):
@@ -192,7 +192,7 @@ def test_an_import_from_afar_lets_go_of_the_lock_as_it_goes(laptop, builder, pro
     with closing(local):
         for number in range(20):
             register(local, f"s{number}")
-        seeding.session(local).export_to(str(tmp_path / "moving"), lambda *_: None)
+        seeding.request(local).export_to(str(tmp_path / "moving"), lambda *_: None)
     builder.run("discover")
     proxy.latency = 0.03
     assert laptop.json("import", tmp_path / "moving")["agents"] == 20

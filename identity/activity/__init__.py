@@ -1,1 +1,0 @@
-"""What agents have done: the log, overlapping edits, and telling the user's own program."""

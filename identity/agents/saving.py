@@ -1,0 +1,88 @@
+"""Every way in which an agent's record is saved. Each change of state is logged as it is."""
+
+import time
+from contextlib import suppress
+
+from identity.agents.presence import Presence
+from identity.model.agent import Agent, Signal, state_change
+from identity.model.clock import DAY
+from identity.model.errors import Unavailable
+from identity.model.frozen import replace
+from identity.model.rules import LOG_DAYS
+from identity.store.selection import Selection
+from identity.store.store import Store
+from identity.turns.signals import stop
+
+_SHARE_OF_LOCK_TIMEOUT = 0.15
+_LONGEST_SECONDS = 0.3
+
+
+def save(store: Store, presence: Presence, agent: Agent, before: Agent | None) -> Agent:
+    """Store an agent that has just been heard from, in place of `before`. Return it as stored."""
+    agent = replace(
+        agent,
+        updated_at=presence.now,
+        location=replace(agent.location, branch=presence.branch(agent)),
+        life=replace(agent.life, seen_at=presence.now),
+    )
+    return _save_and_log(store, presence, agent, before)
+
+
+def record_deaths(store: Store, presence: Presence) -> None:
+    """Store the deaths that `presence` has found, so that later lists need not probe them again.
+
+    No answer depends on this. So it waits for no lock, stops after a moment, and never fails.
+    """
+    dead, presence.found_dead = presence.found_dead, set()
+    if not dead:
+        return
+    seconds = min(store.database.lock_timeout * _SHARE_OF_LOCK_TIMEOUT, _LONGEST_SECONDS)
+    deadline = time.monotonic() + seconds
+    with suppress(Unavailable), store.writing(wait=False):
+        for session_id in sorted(dead):
+            agent = store.agents.get_to_change(session_id)
+            if agent and not agent.life.ended and (signal := presence.stop_signal(agent)):
+                _save_and_log(store, presence, replace(agent, life=stop(agent.life, signal)), agent)
+            if time.monotonic() > deadline:
+                break
+
+
+def free_alias(store: Store, alias: str, claimant: str) -> None:
+    """Take an alias from any agent but the claimant. That is no sign of life from the loser."""
+    holder = store.agents.find("alias", alias)
+    if holder and holder.session_id != claimant:
+        holder = store.agents.get_to_change(holder.session_id)
+        if holder and (holder.alias or "").casefold() == alias.casefold():
+            store.agents.save(replace(holder, alias=None), holder)
+
+
+def redirect_waiters(store: Store, earlier: str, successor: str) -> None:
+    """Have those who wait for one agent wait for its successor."""
+    for found in list(store.agents.newest_first(Selection(waiting_on=earlier))):
+        waiter = store.agents.get_to_change(found.session_id)
+        if waiter and waiter.session_id != successor and waiter.life.waiting_on == earlier:
+            life = replace(waiter.life, waiting_on=successor)
+            store.agents.save(replace(waiter, life=life), waiter)
+
+
+def _save_and_log(store: Store, presence: Presence, agent: Agent, before: Agent | None) -> Agent:
+    now, state = presence.now, agent.life.recorded_state
+    last = before and before.life.recorded_state
+    changes: list[tuple[int, Signal]] = []
+    if before is None:
+        store.log.trim(now - LOG_DAYS * DAY)
+    elif death := _unseen_death(presence, before, agent):
+        changes.append((now - 1, last := death))
+    if state and not (last and (last.value, last.reason) == (state.value, state.reason)):
+        changes.append((now, state))
+    for number, (at, signal) in enumerate(changes, agent.changes_logged):
+        store.log.add(state_change(agent, signal, at), number)
+    agent = replace(agent, changes_logged=agent.changes_logged + len(changes))
+    return store.agents.save(agent, before)
+
+
+def _unseen_death(presence: Presence, before: Agent, agent: Agent) -> Signal | None:
+    """Return how an agent died, if it is back before anybody saw it go."""
+    if before.life.ended or agent.life.ended or before.life.processes == agent.life.processes:
+        return None
+    return presence.stop_signal(before)

@@ -1,0 +1,1 @@
+"""Edited files: recording them, what has become of them, and overlaps between agents."""

@@ -1,0 +1,158 @@
+"""The files that an agent has edited: where each one lies, and adding them to its record."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+
+from identity.git import project
+from identity.git.project import Place
+from identity.git.refs import common_dir, head_commit
+from identity.model.agent import Agent
+from identity.model.edits import EditedFile
+from identity.model.errors import Refused
+from identity.model.frozen import replace
+from identity.model.rules import (
+    FILE_PATH_BYTES,
+    FILES_IN_A_LISTING,
+    FILES_PER_AGENT,
+    PATH_LIMIT,
+    is_file_path,
+)
+from identity.model.text import quoted
+from identity.sources.files import native_path, resolved_path, upwards
+from identity.store.registry import Registry
+from identity.store.selection import PathInProject
+from identity.store.store import Store
+
+
+def locate_edits(
+    registry: Registry, agent: Agent, paths: Sequence[str], directory: str | None, now: int
+) -> list[EditedFile]:
+    """Return the edits, as of now, of these files. One that is in no project is left out."""
+    kept = paths[-FILES_PER_AGENT:]
+    # Each gets a moment of its own, which keeps their order.
+    moments = enumerate(kept, now - len(kept))
+    edits = (_locate_edit(registry, agent, path, directory, at) for at, path in moments)
+    return [edit for edit in edits if edit]
+
+
+def require_edits(
+    registry: Registry, agent: Agent, paths: Sequence[str], directory: str | None, now: int
+) -> list[EditedFile]:
+    """Return the edits of files that an agent names itself, and refuse what cannot be recorded."""
+    if len(paths) > FILES_PER_AGENT:
+        raise Refused(f"that is {len(paths):,} files; the limit is {FILES_PER_AGENT}. Name fewer")
+    edits = []
+    for at, path in enumerate(paths, now - len(paths)):
+        if os.path.isdir(_absolute(registry, path, directory) or ""):
+            raise Refused(f"{quoted(path)} is a folder; name the files in it")
+        if (edit := _locate_edit(registry, agent, path, directory, at)) is None:
+            raise _outside_any_project(path)
+        edits.append(edit)
+    return edits
+
+
+def _locate_edit(
+    registry: Registry, agent: Agent, path: str, directory: str | None, at: int
+) -> EditedFile | None:
+    absolute = _absolute(registry, path, directory)
+    known = _own_place_around(registry, agent, absolute) if absolute else None
+    found = _locate(registry, absolute, agent.location.launch_dir, known)
+    if found is None or not found[1]:
+        return None
+    place, relative = found
+    assert place.project and place.checkout
+    return EditedFile(
+        session_id=agent.session_id,
+        project=place.project,
+        site=registry.store.site,
+        checkout=place.checkout,
+        git_dir=place.git_dir,
+        path=relative,
+        base=head_commit(place.git_dir) if place.git_dir else "",
+        at=at,
+    )
+
+
+def locate_wanted(
+    registry: Registry, path: str, directory: str | None, own: Place
+) -> PathInProject:
+    """Return the file or folder that a caller asks about."""
+    absolute = _absolute(registry, path, directory)
+    if own.checkout and not (absolute and os.path.lexists(absolute)):
+        # Replies give paths from the top of the checkout, and a caller may pass one back.
+        from_top = _absolute(registry, path, own.checkout)
+        absolute = from_top if from_top and os.path.lexists(from_top) else absolute
+    if not absolute or not (found := _locate(registry, absolute, own.checkout)):
+        raise _outside_any_project(path)
+    place, relative = found
+    may_be_folder = not os.path.isfile(absolute)
+    return PathInProject(projects=place.projects, path=relative, may_be_folder=may_be_folder)
+
+
+def _outside_any_project(path: str) -> Refused:
+    return Refused(
+        f"{quoted(path)} is not a path in a project; give one inside a checkout, of up to "
+        f"{FILE_PATH_BYTES:,} bytes and without control characters"
+    )
+
+
+def add_edits(store: Store, agent: Agent, edits: Sequence[EditedFile]) -> Agent:
+    """Store an agent's edits, oldest first. The agent that is returned is still to be saved."""
+    store.edits.add(agent.session_id, edits, ended=bool(agent.life.ended))
+    recent = dict.fromkeys((*(edit.path for edit in reversed(edits)), *agent.files))
+    return replace(agent, files=tuple(recent)[:FILES_IN_A_LISTING])
+
+
+def inherit_edits(store: Store, earlier: Agent, heir: Agent) -> Agent:
+    """Give one agent's edits and overlaps to another, which is returned still to be saved."""
+    both = store.edits.of(earlier.session_id) + store.edits.of(heir.session_id)
+    edits = [replace(each, session_id=heir.session_id) for each in both]
+    edits.sort(key=lambda edit: edit.at)
+    store.overlaps.hand_over(earlier.session_id, heir.session_id)
+    return add_edits(store, heir, edits)
+
+
+def _absolute(registry: Registry, path: str, directory: str | None) -> str | None:
+    """Return the path with its links resolved, or None if it cannot be."""
+    if path.startswith(("~/", f"~{os.sep}")):
+        path = registry.home + path[1:]
+    path = native_path(path)
+    if not path.strip() or len(path) > PATH_LIMIT or not (directory or os.path.isabs(path)):
+        return None
+    return resolved_path(os.path.join(directory or "", path))
+
+
+def _own_place_around(registry: Registry, agent: Agent, absolute: str) -> Place | None:
+    """Return the agent's recorded place if the path is in it, which spares working it out again."""
+    own = agent.location
+    nearest = next((each for each in upwards(absolute) if os.path.exists(f"{each}/.git")), None)
+    if not (own.git_dir and own.project and own.site == registry.store.site):
+        return None
+    with suppress(OSError):
+        settings = os.stat(os.path.join(common_dir(own.git_dir), "config"))
+        is_unchanged = settings.st_mtime_ns < agent.created_at  # So it has the same origin.
+        if is_unchanged and nearest == own.checkout != resolved_path(registry.home):
+            return Place(projects=(own.project,), checkout=own.checkout, git_dir=own.git_dir)
+    return None
+
+
+def _locate(
+    registry: Registry,
+    absolute: str | None,
+    plain_project: str | None,
+    known: Place | None = None,
+) -> tuple[Place, str] | None:
+    """Return the innermost repository around a path, else the plain project, and the path in it."""
+    if absolute is None:
+        return None
+    folder = absolute if os.path.isdir(absolute) else os.path.dirname(absolute)
+    place = known or project.locate(folder, folder, registry.home, registry.env)
+    if place.git_dir is None:
+        place = project.locate(folder, plain_project, registry.home, registry.env)
+    if place.checkout is None or place.checkout not in upwards(absolute):
+        return None
+    relative = absolute[len(place.checkout) :].replace(os.sep, "/").lstrip("/")
+    return (
+        (place, relative) if is_file_path(relative) and ".git" not in relative.split("/") else None
+    )

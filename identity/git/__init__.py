@@ -1,0 +1,1 @@
+"""Git: which project a directory belongs to, its remote, its refs, and running git itself."""

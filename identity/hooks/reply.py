@@ -1,0 +1,171 @@
+"""What one hook's reply tells its agent: the start context if that is owed, and any notices.
+
+Most hooks owe nothing, so the modules that word a message are loaded only when there is one.
+"""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from identity import harnesses
+from identity.agents.location import locate, place_of
+from identity.agents.presence import Presence
+from identity.callers.launch import read_role_and_seat
+from identity.git.project import Place
+from identity.hooks.hook_event import HookEvent
+from identity.hooks.record import storable_directory
+from identity.model import rules
+from identity.model.agent import Agent, Location
+from identity.model.errors import Unavailable
+from identity.model.events import KnownToAgent
+from identity.model.frozen import replace
+from identity.model.revisions import Audience
+from identity.sources.settings import settings_for_hooks
+from identity.store.registry import Registry
+from identity.store.store import PossibleNews
+
+if TYPE_CHECKING:
+    from identity.agents.discover import AgentLists
+    from identity.edits.check import CurrentOverlap
+    from identity.profiles.layers import Profile
+
+# Notices are left for a later hook unless a reply has this many bytes to spare for them.
+_ROOM_FOR_NEIGHBOURS = 1200
+_ROOM_FOR_OVERLAPS = 1000  # with each neighbour
+
+
+class Reply:
+    """The text for one hook's reply. `told` records what the agent knows once it has read it."""
+
+    def __init__(
+        self, registry: Registry, presence: Presence, received: HookEvent, told: KnownToAgent | None
+    ) -> None:
+        self.told_before = self.told = told
+        self.context = ""
+        self._overlaps: list[CurrentOverlap] = []
+        self._notices: list[str] = []
+        self._registry, self._received, self._presence = registry, received, presence
+        self._program = harnesses.require_program(received.harness)
+
+    @property
+    def notice(self) -> str:
+        return "\n".join(self._notices)
+
+    def add_start_context(self, agent: Agent | None) -> None:
+        """Add the name and instructions. An agent with no record still gets the latter."""
+        from identity.views.for_agents.start import (
+            describe_neighbours,
+            describe_no_neighbours,
+            introduce,
+            start_context,
+        )
+
+        place, role = self._place_and_role(agent)
+        is_instructed = self.told is not None and not self._program.holds_context
+        profile = None if is_instructed else self._read_profile(place, role)
+        introduction, neighbours = introduce(self._registry.store, agent) if agent else [], None
+        if agent and self._program.holds_context:  # A count would go stale in there.
+            neighbours = describe_no_neighbours(place)
+        elif agent:
+            introduction.append(neighbours := describe_neighbours(self._lists(), agent, place))
+            neighbours = neighbours if self._received.event.kind in ("start", "compact") else None
+        self.context = start_context(introduction, profile, self._program.context_bytes)
+        told = replace(
+            self.told or KnownToAgent(has_name=False), has_name=bool(agent), neighbours=neighbours
+        )
+        self.told = _with_profile(told, profile) if profile else told
+
+    def add_notices(self, agent: Agent) -> None:
+        """Add what has changed since the agent was last told. What cannot be read stays owed."""
+        is_prompt, location = self._received.event.kind == "prompt", agent.location
+        if not (is_prompt or agent.files):
+            return
+        checkout = location.checkout if is_prompt and location.git_dir else None
+        seen = self.told.edits_seen_in(checkout) if self.told else 0
+        with suppress(Unavailable):
+            news = self._registry.store.news_for(agent.session_id, checkout, seen)
+            if is_prompt and self.told:
+                checked = f"{news.latest_revision} {location.project} {agent.launch.role}"
+                if checked != self.told.checked:
+                    self.told = replace(self._add_instructions(agent, self.told), checked=checked)
+                if self._room >= _ROOM_FOR_NEIGHBOURS:
+                    self.told = self._add_neighbours(agent, self.told, news)
+            if news.is_owed_overlaps and self._room >= _ROOM_FOR_OVERLAPS:
+                self._add_overlaps(agent)
+
+    def give_back_overlaps(self) -> None:
+        """Mark the overlaps in this reply as owed again, since it was not taken."""
+        if self._overlaps:
+            from identity.edits.overlaps import give_back
+
+            give_back(self._registry.store, self._overlaps)
+
+    def _add_instructions(self, agent: Agent, told: KnownToAgent) -> KnownToAgent:
+        profile = self._read_profile(*self._place_and_role(agent))
+        if _with_profile(told, profile) != told:
+            from identity.views.for_agents import notices
+            from identity.views.for_agents.start import introduce, start_context
+
+            is_news = notices.has_news_in(self._registry.store, agent, told, profile)
+            if self._program.holds_context:
+                limit = self._program.context_bytes
+                self.context = start_context(introduce(self._registry.store, agent), profile, limit)
+                self._notices += [notices.instructions_replaced()] if is_news else []
+            elif is_news:
+                self._notices.append(notices.changed_instructions(profile, self._room))
+        return _with_profile(told, profile)
+
+    def _add_neighbours(self, agent: Agent, told: KnownToAgent, news: PossibleNews) -> KnownToAgent:
+        if not (told.neighbours or told.waiters or news.has_editors or news.has_waiters):
+            return told
+        from identity.views.for_agents import notices
+        from identity.views.for_agents.start import describe_neighbours
+
+        lists, lines = self._lists(), []
+        if told.neighbours:  # The model reads its start context only now, perhaps hours later.
+            now = describe_neighbours(lists, agent, self._place_and_role(agent)[0])
+            lines.append("" if now == told.neighbours else notices.neighbours_now(now))
+        if news.has_editors:
+            line, told = notices.about_editors(self._registry, self._presence, agent, told)
+            lines.append(line)
+        waiters = lists.waiters(agent) if news.has_waiters else []
+        line, told = notices.about_waiters(waiters, told)
+        self._notices += filter(None, (*lines, line))
+        return replace(told, neighbours=None)
+
+    def _add_overlaps(self, agent: Agent) -> None:
+        from identity.edits.overlaps import claim_owed
+        from identity.views.for_agents import notices
+
+        self._overlaps = claim_owed(self._registry, agent, self._room // _ROOM_FOR_OVERLAPS)
+        if self._overlaps and settings_for_hooks(self._registry.env).overlap_notices:
+            self._notices += notices.about_overlaps(self._overlaps)
+
+    @property
+    def _room(self) -> int:
+        """The bytes that the harness will still take from this hook."""
+        context = "" if self._program.holds_context else self.context
+        return self._program.context_bytes - len(f"{context}\n\n{self.notice}\n".encode())
+
+    def _lists(self) -> "AgentLists":
+        from identity.agents.discover import AgentLists
+
+        return AgentLists(self._registry.store, self._presence)
+
+    def _read_profile(self, place: Place, role: str | None) -> "Profile":
+        from identity.profiles.layers import read_profile
+
+        return read_profile(self._registry.store, Audience(projects=place.projects, role=role))
+
+    def _place_and_role(self, agent: Agent | None) -> tuple[Place, str | None]:
+        registry, event, caller = self._registry, self._received.event, self._received.caller
+        if agent:
+            return place_of(registry, agent, caller.sender.directory), agent.launch.role
+        started = Location(site=registry.store.site, launch_dir=event.launch_dir)
+        place = locate(registry, storable_directory(event.cwd) or caller.sender.directory, started)
+        role = read_role_and_seat(caller.env, place.directory)[0]
+        return place, rules.fit_role(event.role or "") or role
+
+
+def _with_profile(told: KnownToAgent, profile: "Profile") -> KnownToAgent:
+    revisions = tuple(head.number for head in profile.heads)
+    return replace(told, revisions=revisions, instructions=profile.checksum)

@@ -1,0 +1,163 @@
+"""What a caller can do with standing instructions."""
+
+from identity.agents.me import Me
+from identity.model import rules
+from identity.model.errors import Refused
+from identity.model.frozen import Frozen, replace
+from identity.model.revisions import Edit, Layer, Revision
+from identity.profiles import review, take_back
+from identity.profiles.edit import Change, Saved, configure, status_of_changes_by
+from identity.profiles.layers import Profile, choose_layer, read_profile
+from identity.profiles.views import ProfileUpdate
+from identity.store.registry import Registry
+
+
+class ProfileReport(Frozen):
+    profile: Profile
+    proposals: list[Revision]
+    other_roles: list[str]
+    """The roles that have instructions here which are not among these."""
+
+
+class Profiles:
+    """The verbs, for one caller. `scope` names one layer, and `role` a role other than its own."""
+
+    def __init__(self, registry: Registry, me: Me, scope: str | None, role: str | None) -> None:
+        self._registry, self._me, self._store = registry, me, registry.store
+        self._audience = (
+            me.audience if role is None else replace(me.audience, role=rules.role(role))
+        )
+        self._names_role = role is not None
+        self._scope = scope
+        if scope is not None:
+            self._scope = self._layer().scope
+
+    def configure(
+        self, edit: Edit, expected: int | None = None, reason: str | None = None
+    ) -> ProfileUpdate:
+        change = Change(
+            edit=edit,
+            layer=self._layer(),
+            audience=self._audience,
+            expected_revision=expected,
+            reason=reason,
+        )
+        return self._save(change)
+
+    def undo(self, expected: int | None = None, reason: str | None = None) -> ProfileUpdate:
+        current = read_profile(self._store, self._audience).revision
+        applied = self._in_scope(self._store.revisions.history(self._audience, "applied"))
+        undone, edit = take_back.newest_change(self._of_named_role(applied))
+        change = Change(
+            edit=edit,
+            layer=review.layer_today(self._store, self._me.place, undone),
+            audience=self._audience,
+            expected_revision=current if expected is None else expected,
+            reason=reason or f"undo revision {undone.number}",
+            undoes=undone.uid,
+        )
+        newest = next(each for each in self.history() if each.status == "applied")
+        is_another_roles = newest.number > applied[-1].number
+        return replace(self._save(change), passed_over=newest if is_another_roles else None)
+
+    def remove(self, text: str, reason: str | None = None) -> ProfileUpdate:
+        profile = read_profile(self._store, self._audience)
+        heads = self._of_named_role(self._in_scope(profile.heads))
+        head, edit = take_back.without_line(heads, text)
+        change = Change(
+            edit=edit,
+            layer=review.layer_today(self._store, self._me.place, head),
+            audience=self._audience,
+            expected_revision=profile.revision,
+            reason=reason,
+        )
+        return self._save(change)
+
+    def report(self) -> ProfileReport:
+        heads = self._in_scope(self._store.revisions.heads(self._audience))
+        history = self.history()
+        # The newest revision of each layer says whether its role still has anything.
+        newest = {
+            (each.layer.rank, (each.layer.audience.role or "").casefold()): each
+            for each in reversed(history)
+            if each.status == "applied"
+        }
+        roles = {
+            role
+            for each in newest.values()
+            if (role := each.layer.audience.role) and not self._audience.has_role(role)
+            if each.system_prompt or each.extra_config
+        }
+        return ProfileReport(
+            profile=Profile(heads=heads),
+            proposals=[each for each in reversed(history) if each.status == "pending"],
+            other_roles=sorted(roles),
+        )
+
+    def text_to_edit(self) -> tuple[str, int]:
+        """Return one layer's prompt, and the revision to expect when saving a change to it."""
+        status_of_changes_by(self._me.caller)  # Refuse now, and not after the typing.
+        profile = read_profile(self._store, self._audience)
+        head = profile.head_of(self._layer())
+        return head.system_prompt if head else "", profile.revision
+
+    def history(self, *, everyone: bool = False) -> list[Revision]:
+        """Return the revisions, newest first. Unless a role is named, every role's are there."""
+        audience = None if everyone else self._audience
+        revisions = self._store.revisions.history(audience, any_role=not self._names_role)
+        return self._in_scope(revisions)[::-1]
+
+    def diff(self, number: int | None, other: int | None) -> tuple[Revision | None, Revision]:
+        """Return two revisions to compare. One number alone means what that revision changed."""
+        if number is None:
+            if not (history := self.history()):
+                raise Refused("no revision applies here; `agent-id config history --all` lists all")
+            number = history[0].number
+        if other is None:
+            return review.before_and_after(self._store, self._me.place, number)
+        old = review.require_revision(self._store, number) if number else None
+        return old, review.require_revision(self._store, other)
+
+    def rollback(self, number: int, reason: str | None = None) -> ProfileUpdate:
+        """Restore a revision's content as a new one, in its own layer unless another is named."""
+        store, edit = self._store, review.restoring_edit(self._store, number)
+        layer = self._layer()
+        if number and self._scope is None:
+            own = review.layer_today(store, self._me.place, review.require_revision(store, number))
+            if not self._names_role or self._audience.has_role(own.audience.role):
+                layer = own
+        reason = reason or f"rollback to revision {number}"
+        change = Change(edit=edit, layer=layer, audience=layer.audience, reason=reason)
+        return self._save(change)
+
+    def approve(self, number: int, *, force: bool) -> ProfileUpdate:
+        applied = review.approve(self._store, self._me.caller, self._me.place, number, force=force)
+        return self._update(Saved(revision=applied))
+
+    def reject(self, number: int) -> ProfileUpdate:
+        return self._update(Saved(revision=review.reject(self._store, self._me.caller, number)))
+
+    def _layer(self) -> Layer:
+        return choose_layer(self._audience, self._scope, for_role=self._names_role)
+
+    def _in_scope(self, revisions: list[Revision]) -> list[Revision]:
+        return [each for each in revisions if self._scope in (None, each.layer.scope)]
+
+    def _of_named_role(self, revisions: list[Revision]) -> list[Revision]:
+        """Return those that a change may touch. One that names a role must reach nobody else."""
+        return [each for each in revisions if each.layer.audience.role or not self._names_role]
+
+    def _save(self, change: Change) -> ProfileUpdate:
+        return self._update(configure(self._registry, self._me.caller, change), change)
+
+    def _update(self, saved: Saved, change: Change | None = None) -> ProfileUpdate:
+        revisions, revision = self._store.revisions, saved.revision
+        return ProfileUpdate(
+            revision=revision,
+            is_new=saved.is_new,
+            change=change,
+            earlier=revisions.get(revision.base) if revision and saved.is_new else None,
+            proposals=revisions.history(self._audience, "pending"),
+            audience=self._audience,
+            profile=read_profile(self._store, self._audience),
+        )

@@ -1,0 +1,375 @@
+"""One request, with a method for each verb.
+
+Every surface parses its input, calls one of these methods, and renders the result. A verb imports
+what only it needs when it is called, so that each command loads little more than it runs.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from identity import harnesses
+from identity.agents.find import find_agent, require_agent
+from identity.agents.location import absolute_directory
+from identity.agents.me import Me
+from identity.agents.presence import RECHECK_SECONDS, Presence
+from identity.agents.register import begin_write, note_call, register, require_session
+from identity.agents.saving import record_deaths, save
+from identity.callers.caller import Sender
+from identity.callers.launch import Label
+from identity.callers.resolve import harness_caller, resolve, resolve_registrant
+from identity.harnesses.protocol import call_key
+from identity.model.agent import Agent, StateChange
+from identity.model.clock import LATEST
+from identity.model.errors import AgentIdError, Damaged, Refused, Unavailable
+from identity.model.frozen import replace
+from identity.sources.settings import settings_for_hooks
+from identity.sources.texts import passage
+from identity.store.registry import Registry
+from identity.store.store import Store
+from identity.turns.state import wants_the_user
+
+if TYPE_CHECKING:
+    from identity.agents.annotate import Annotation
+    from identity.agents.discover import Query
+    from identity.agents.prune import Verdict
+    from identity.agents.reach import Route
+    from identity.agents.snapshot import Listing, Snapshot
+    from identity.agents.wait import Ending, Wait
+    from identity.backup.folder import Transfer
+    from identity.harnesses.status_line import StatusLineInput
+    from identity.hooks.deadline import Channel
+    from identity.model.results import BriefWhoAmI, WhoAmI
+    from identity.profiles.verbs import Profiles
+    from identity.store.batches import Progress
+    from identity.views.for_people.overview import Overview
+    from identity.views.for_people.status_line import StatusLine, SubagentLine
+    from identity.views.roster import Roster
+
+_Result = TypeVar("_Result")
+
+
+class Request:
+    """One caller's request. It remembers what it has read, so make a new one each time."""
+
+    def __init__(
+        self,
+        registry: Registry,
+        sender: Sender,
+        session_id: str | None = None,
+        *,
+        is_about_directory: bool = False,
+    ) -> None:
+        """`session_id` is who the caller says it is.
+
+        Verbs concern the caller's own project, or with `is_about_directory` the sender's.
+        """
+        self.registry, self.sender = registry, sender
+        self._session_id, self._is_about_directory = session_id, is_about_directory
+        self.has_left_work = False
+        """Whether `hook` had to leave its event for `catch_up`."""
+        registry.on_first_use = self._adopt_rust_records
+
+    def acting_as(self, session_id: str | None) -> "Request":
+        return Request(self.registry, self.sender, session_id)
+
+    def about_directory(self) -> "Request":
+        return Request(self.registry, self.sender, self._session_id, is_about_directory=True)
+
+    def for_call(self, tool: str, arguments: object, session_id: str | None) -> "Request":
+        """Return the request for one tool call. A hook's word on its caller beats the model's."""
+        program = harnesses.program_named(self.sender.client and self.sender.client.name)
+        if program and program.announces_calls:
+            from identity.hooks.notes import Notes, claim_call
+
+            process = harness_caller(self.registry, self.sender, program.name).process
+            notes = Notes(self.registry.root, process)
+            session_id = claim_call(notes, call_key(tool, arguments)) or session_id
+        return self.acting_as(session_id)
+
+    # The caller
+
+    def note_call(self) -> None:
+        """Take a tool call as word from its caller. Call this before the tool's own verb."""
+        # Either fault is the verb's to report, if the verb needs the caller at all.
+        with suppress(Refused, Damaged):
+            if note_call(self.registry, self._presence, self._me):
+                del self._me, self._presence
+
+    def whoami(self, *, brief: bool = False) -> "WhoAmI | BriefWhoAmI":
+        from identity.views.for_agents.whoami import describe_briefly, describe_caller
+
+        describe = describe_briefly if brief else describe_caller
+        answer = describe(self.registry, self._presence, self._me)
+        self._record_deaths()
+        return answer
+
+    def label(self, *, seat_only: bool = False, target: str | None = None) -> Label:
+        """Return the caller's label or, with a `target`, the seat set for that directory."""
+        return self._me.label(seat_only=seat_only, target=target)
+
+    def current(self) -> "Snapshot":
+        """Return the caller's own record, and refuse if it has none."""
+        return self._with_all_files(self._me.require_agent())
+
+    def prime(self, *, prelude: bool = False) -> str:
+        """Return the guide, with what is known of the caller. A broken registry shortens it."""
+        from identity.views.for_agents.whoami import personal_guide, write_guide
+
+        try:
+            personal = personal_guide(self._store, presence := Presence(self.registry), self._me)
+            record_deaths(self._store, presence)
+        except AgentIdError as error:
+            personal = [passage("replies", "unavailable", fault=error)]
+        return write_guide(personal, prelude=prelude)
+
+    def register(
+        self, *, family: str | None = None, realm: str | None = None, cwd: str | None = None
+    ) -> "Snapshot":
+        caller = resolve_registrant(self.registry, self.sender, self._session_id)
+        cwd = self._absolute(cwd, Me(self.registry, caller))
+        return self._snapshot(register(self.registry, caller, family=family, realm=realm, cwd=cwd))
+
+    def annotate(self, annotation: "Annotation") -> "Snapshot":
+        from identity.agents.annotate import apply_annotation, check_annotation
+        from identity.edits.overlaps import find_new_overlaps
+        from identity.edits.recording import add_edits, require_edits
+
+        me, registry = self._me, self.registry
+        require_session(me.caller)
+        change = check_annotation(replace(annotation, cwd=self._absolute(annotation.cwd, me)))
+        directory = (change.cwd or me.directory) if change.files else None
+        with self._store.writing():
+            presence = Presence(registry)
+            agent, before = begin_write(registry, presence, me.caller)
+            agent = apply_annotation(registry, presence, agent, me.caller, change)
+            if edits := require_edits(registry, agent, change.files, directory, presence.now):
+                agent = add_edits(self._store, agent, edits)
+            agent = save(self._store, presence, agent, before)
+        old, new = before and before.life.recorded_state, agent.life.recorded_state
+        is_news = (old and old.value) != (new and new.value) and wants_the_user(agent)
+        if is_news and (command := settings_for_hooks(registry.env).notify_command):
+            from identity.views.for_people.notify import notify
+
+            notify(registry, command, agent)
+        find_new_overlaps(registry, agent, edits)
+        return self._snapshot(agent)
+
+    def profiles(self, scope: str | None = None, role: str | None = None) -> "Profiles":
+        """Return the verbs about standing instructions."""
+        from identity.profiles.verbs import Profiles
+
+        return Profiles(self.registry, self._me, scope, role)
+
+    # Other agents
+
+    def lookup(self, identifier: str) -> "Snapshot":
+        return self._with_all_files(require_agent(self._store, self._presence, identifier))
+
+    def session_id_of(self, identifier: str) -> str | None:
+        agent = find_agent(self._store, self._presence, identifier)
+        return agent and agent.session_id
+
+    def discover(self, query: "Query") -> "Listing":
+        from identity.agents.discover import AgentLists, choose_scope
+        from identity.agents.snapshot import Listing, take_snapshot
+
+        store, presence, me = self._store, self._presence, self._me
+        if query.file is not None:
+            from identity.edits.recording import locate_wanted
+
+            wanted = locate_wanted(self.registry, query.file, me.directory, me.place)
+            query = replace(query, edited=wanted)
+        agents = AgentLists(store, presence).discover(me.place, query)
+
+        def snapshots() -> Iterator["Snapshot"]:
+            for agent in agents:
+                is_caller = agent.session_id == me.caller.session_id
+                yield take_snapshot(store, presence, agent, is_caller=is_caller)
+            self._record_deaths()
+
+        return Listing(choose_scope(me.place, query), snapshots(), query.limit)
+
+    def roster(self, query: "Query") -> "Roster":
+        """Return the list as an editor shows it, with those who need the user first."""
+        from identity.agents.discover import COUNTED_UP_TO
+        from identity.views.roster import ROWS_IN_AN_EDITOR, build_roster
+
+        listing, agents = self._with_the_blocked(replace(query, limit=COUNTED_UP_TO))
+        return build_roster(
+            self.registry, self._presence, self._me, listing, agents, ROWS_IN_AN_EDITOR
+        )
+
+    def overview(self, query: "Query") -> "Overview":
+        from identity.agents.discover import COUNTED_UP_TO
+        from identity.views.for_people.overview import Overview, interrupted_query
+        from identity.views.roster import build_roster
+
+        me, presence = self._me, self._presence
+        listing, agents = self._with_the_blocked(query)
+        if interrupted := interrupted_query(self._store, presence, query):
+            agents = _joined(agents, self.discover(interrupted))
+        roster = build_roster(self.registry, presence, me, listing, agents, COUNTED_UP_TO)
+        audience = None if listing.scope == "all" else me.audience
+        proposals = self._store.revisions.history(audience, "pending", any_role=True)
+        return Overview(roster=roster, proposals=proposals)
+
+    def watch(self, read: Callable[["Request"], _Result]) -> Iterator[_Result | Unavailable]:
+        """Yield what `read` finds, or why it cannot, again whenever that may have changed."""
+        with closing(self.registry.watcher()) as watcher:
+            while True:
+                self.registry.recheck_settings()
+                try:
+                    yield read(self.about_directory())
+                except Unavailable as error:
+                    yield error
+                watcher.wait(RECHECK_SECONDS)
+
+    def wait(self, awaited: "Wait") -> "Ending":
+        from identity.agents.wait import wait
+
+        return wait(self.registry, self._me.agent, awaited)
+
+    def log(
+        self, identifier: str | None = None, *, span: int = LATEST, follow: bool = False
+    ) -> Iterator[StateChange]:
+        """Yield one agent's changes of state or everyone's, over the last `span` nanoseconds."""
+        from identity.agents.discover import AgentLists
+        from identity.agents.log import follow_log, read_log
+
+        store, presence = self._store, self._presence
+        agent = None if identifier is None else require_agent(store, presence, identifier)
+        session_id, since = agent and agent.session_id, presence.now - span
+        if follow:
+            return follow_log(self.registry, session_id, since)
+        dead = AgentLists(store, presence).dead()
+        self._record_deaths()
+        return read_log(store, session_id, since, presence.now, dead)
+
+    def route_to_pane(self, identifier: str | None) -> "Route":
+        """Return the command that shows an agent, by default the one blocked longest."""
+        from identity.agents.reach import Route, blocked_longest, command_to_show
+
+        store, presence = self._store, self._presence
+        if identifier is None:
+            agent = blocked_longest(store, presence)
+        else:
+            agent = require_agent(store, presence, identifier)
+        command = command_to_show(self.registry, presence, self.sender, agent)
+        return Route(agent=agent, command=command)
+
+    def route_to_resume(self, identifier: str) -> "Route":
+        from identity.agents.reach import Route, command_to_resume
+
+        agent = require_agent(self._store, self._presence, identifier)
+        return Route(agent=agent, command=command_to_resume(self._store, self._presence, agent))
+
+    # What harnesses run
+
+    def hook(self, harness: str, channel: "Channel") -> None:
+        """Read one event from the channel, and answer it there in time. This never fails."""
+        from identity.hooks.pipeline import Hook
+
+        self.has_left_work = not Hook(self.registry, self.sender, harness, channel).run()
+
+    def catch_up(self) -> None:
+        """Store the events that the hooks of the sender's harness had to leave unstored."""
+        from identity.hooks.pipeline import catch_up
+
+        catch_up(self.registry, self.sender)
+
+    def status_line(self, given: "StatusLineInput", *, target: str | None) -> "StatusLine":
+        from identity.views.for_people.status_line import read_status
+
+        line = read_status(self.registry, self._presence, self._me_in(given), target)
+        self._record_deaths()
+        return line
+
+    def subagent_lines(self, given: "StatusLineInput") -> list["SubagentLine"]:
+        from identity.views.for_people.status_line import read_subagents
+
+        return read_subagents(self.registry, self._me_in(given), given.subagent_ids)
+
+    def renew_leases(self) -> None:
+        """Show other machines that the agents of this server and its harness are still running."""
+        registry, client = self.registry, self.sender.client
+        server = client and registry.processes.identify(client.server)
+        for process in filter(None, (harness_caller(registry, self.sender, None).process, server)):
+            registry.store.agents.renew(process)
+
+    # The registry as a whole
+
+    def prune(self, before: int, *, dry_run: bool, progress: "Progress") -> Iterator["Verdict"]:
+        from identity.agents.prune import prune
+        from identity.hooks.notes import sweep
+
+        presence, cutoff = Presence(self.registry), min(max(before, 0), LATEST)
+        yield from prune(self._store, presence, cutoff, dry_run, progress)
+        if not dry_run:
+            sweep(self.registry, presence, cutoff)
+
+    def export_to(self, directory: str, progress: "Progress") -> "Transfer":
+        from identity.backup.exporting import export_to
+
+        return export_to(self._store, Presence(self.registry), directory, progress)
+
+    def import_from(self, directory: str, progress: "Progress") -> "Transfer":
+        from identity.backup.importing import import_from
+
+        return import_from(self._store, self._me.caller, directory, progress)
+
+    @property
+    def _store(self) -> Store:
+        return self.registry.store
+
+    @cached_property
+    def _presence(self) -> Presence:
+        return Presence(self.registry, ask_herdr=True)
+
+    @cached_property
+    def _me(self) -> Me:
+        caller = resolve(self.registry, self.sender, self._session_id)
+        return Me(self.registry, caller, is_about_directory=self._is_about_directory)
+
+    def _record_deaths(self) -> None:
+        if self._presence.found_dead:
+            record_deaths(self._store, self._presence)
+
+    def _snapshot(self, agent: Agent) -> "Snapshot":
+        from identity.agents.snapshot import take_snapshot
+
+        return take_snapshot(self._store, self._presence, agent)
+
+    def _with_all_files(self, agent: Agent) -> "Snapshot":
+        edits = self._store.edits.of(agent.session_id) if agent.files else ()
+        files = tuple(dict.fromkeys(edit.path for edit in edits))
+        return replace(self._snapshot(agent), files=files or agent.files)
+
+    def _with_the_blocked(self, query: "Query") -> tuple["Listing", list["Snapshot"]]:
+        """Return a listing and its agents, with any beyond its limit that need the user."""
+        agents = list(listing := self.discover(query))
+        if listing.truncated and not query.state:
+            agents = _joined(agents, self.discover(replace(query, state="blocked")))
+        return listing, agents
+
+    def _me_in(self, given: "StatusLineInput") -> Me:
+        sender = replace(self.sender, directory=given.directory or self.sender.directory)
+        return Me(self.registry, resolve(self.registry, sender, given.session_id))
+
+    def _absolute(self, cwd: str | None, me: Me) -> str | None:
+        return None if cwd is None else absolute_directory(cwd, me.directory, self.sender.env)
+
+    def _adopt_rust_records(self, store: Store) -> None:
+        root = self.registry.root
+        has_records = os.path.isdir(os.path.join(root, "by-session"))
+        if has_records and store.memo("adopted", store.site) is None:
+            from identity.backup.importing import adopt
+
+            adopt(store, root, self.registry.warn)
+
+
+def _joined(agents: list["Snapshot"], more: Iterable["Snapshot"]) -> list["Snapshot"]:
+    listed = {each.agent.session_id for each in agents}
+    return agents + [each for each in more if each.agent.session_id not in listed]

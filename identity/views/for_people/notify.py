@@ -1,0 +1,78 @@
+"""Running the user's `notify_command` when an agent comes to need them, or finishes."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from identity.agents.presence import Presence
+from identity.agents.snapshot import take_snapshot
+from identity.model.agent import Agent
+from identity.model.frozen import replace
+from identity.model.text import safe_json
+from identity.sources.files import reason
+from identity.sources.programs import command_line
+from identity.sources.variables import Environment
+from identity.store import problem_log
+from identity.store.registry import Registry
+from identity.views.for_agents.replies import agent_info
+
+
+def notify(registry: Registry, command: Sequence[str], agent: Agent) -> None:
+    """Start the command with the agent's record as its input. `doctor` shows a failure."""
+    state = agent.life.recorded_state
+    assert state
+
+    def report(problem: str) -> None:
+        message = f"{command[0]}: {problem}; check notify_command"
+        problem_log.note_problem(registry.root, "notify_command", message)
+
+    # The harness's own status file may not show the new state yet.
+    snapshot = replace(take_snapshot(registry.store, Presence(registry), agent), state=state)
+    try:
+        given = safe_json(agent_info(snapshot).to_dict()) + "\n"
+        start_detached(command, given, registry.env, registry.home, on_failure=report)
+    except (OSError, ValueError) as error:
+        report(reason(error))
+
+
+def start_detached(
+    argv: Sequence[str],
+    given: str,
+    env: Environment,
+    directory: str,
+    on_failure: Callable[[str], None],
+) -> None:
+    """Start a program that outlives this one, and shares none of its streams.
+
+    `on_failure` hears of a bad exit status, if this process is still there by then.
+    """
+    with tempfile.TemporaryFile() as stdin:  # Not a pipe, which the program might never read.
+        stdin.write(given.encode())
+        stdin.seek(0)
+        start = partial(
+            subprocess.Popen,
+            command_line([os.path.expanduser(argv[0]), *argv[1:]], env),
+            stdin=stdin,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=env,
+            cwd=directory,
+        )
+        if sys.platform == "win32":
+            apart = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+            try:
+                process = start(creationflags=apart | subprocess.CREATE_BREAKAWAY_FROM_JOB)
+            except PermissionError:  # The harness's job object lets no process leave it.
+                process = start(creationflags=apart)
+        else:
+            process = start(start_new_session=True)
+
+    def reap() -> None:
+        if status := process.wait():
+            on_failure(f"it ended with status {status}")
+
+    threading.Thread(target=reap, daemon=True).start()

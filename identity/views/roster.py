@@ -1,0 +1,129 @@
+"""The list of agents in order of urgency, which `watch`, tables and editors share."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from identity.agents.me import Me
+from identity.agents.presence import Presence
+from identity.agents.snapshot import Listing, Snapshot
+from identity.edits.overlaps import overlaps_of
+from identity.model.agent import ListScope
+from identity.model.clock import DAY
+from identity.model.frozen import Frozen
+from identity.model.results import OverlapInfo
+from identity.store.registry import Registry
+
+Row = tuple[Snapshot, int]
+"""An agent, and how many parents above it are shown."""
+
+ROWS_IN_AN_EDITOR = 50  # An editor may give the panel's data to the model as well.
+_URGENCY = ("blocked", "interrupted", "waiting", "working", "idle", "unknown", "stopped")
+
+
+class Roster(Frozen):
+    scope: ListScope
+    project: str | None
+    """The viewer's, whatever the scope."""
+    viewer: str | None
+    """The session id of the agent that asked."""
+    rows: list[Row]
+    truncated: bool
+    overlaps: dict[str, list[OverlapInfo]]
+    """By session id."""
+
+    @property
+    def blocked_families(self) -> set[str]:
+        """The top agent of each terminal that needs the user, who answers its subagents there."""
+        found, top = set(), ""
+        for snapshot, depth in self.rows:
+            top = top if depth else snapshot.agent.session_id
+            if needs_user(snapshot):
+                found.add(top)
+        return found
+
+    @property
+    def terminals_blocked(self) -> int:
+        return len(self.blocked_families)
+
+    @property
+    def shared_files(self) -> int:
+        """How many files the overlaps are about."""
+        files = {
+            (snapshot.agent.location.project, overlap.file)
+            for snapshot, _ in self.rows
+            for overlap in self.overlaps_of(snapshot)
+        }
+        return len(files)
+
+    def overlaps_of(self, snapshot: Snapshot) -> list[OverlapInfo]:
+        return self.overlaps.get(snapshot.agent.session_id, [])
+
+
+def build_roster(
+    registry: Registry,
+    presence: Presence,
+    me: Me,
+    listing: Listing,
+    agents: list[Snapshot],
+    longest: int,
+) -> Roster:
+    """Return the agents, most urgent first. The list is cut afterwards, so the urgent ones stay."""
+    rows = arrange(agents, by_urgency=True)
+    return Roster(
+        scope=listing.scope,
+        project=me.place.project,
+        viewer=me.caller.session_id,
+        rows=rows[:longest],
+        truncated=listing.truncated or len(rows) > longest,
+        overlaps=overlaps_of(registry, presence, [each.agent for each, _ in rows[:longest]]),
+    )
+
+
+def arrange(snapshots: list[Snapshot], *, by_urgency: bool) -> list[Row]:
+    """Put subagents under their parents. A family is as urgent as its most urgent member."""
+    shown = {each.agent.session_id for each in snapshots}
+    children: dict[str | None, list[Snapshot]] = defaultdict(list)
+    for each in snapshots:
+        parent = each.agent.launch.parent
+        children[parent if parent in shown else None].append(each)
+
+    def rows_under(parent: str | None, depth: int) -> list[Row]:
+        families = [
+            [(child, depth), *rows_under(child.agent.session_id, depth + 1)]
+            for child in children[parent]
+        ]
+        if by_urgency:
+            families.sort(key=lambda rows: min(_urgency(each) for each, _ in rows))
+        return [row for rows in families for row in rows]
+
+    return rows_under(None, 0)
+
+
+def needs_user(snapshot: Snapshot) -> bool:
+    return snapshot.state.value == "blocked"
+
+
+def describe_wait(snapshot: Snapshot) -> str:
+    stopped = " (stopped)" if snapshot.awaited_state == "stopped" else ""
+    return f"Waits for {snapshot.awaited_name}{stopped}" if snapshot.awaited_name else ""
+
+
+def describe_overlaps(overlaps: Sequence[OverlapInfo], realm: str | None = None) -> str:
+    """Return one line about the gravest, and a count of the others. A `realm` is left unsaid."""
+    if not overlaps:
+        return ""
+    first = min(overlaps, key=lambda each: (not each.same_checkout, each.file, each.agent))
+    where = "in the same checkout" if first.same_checkout else "in another checkout"
+    more = f" (+{len(overlaps) - 1} more)" if overlaps[1:] else ""
+    agent = first.agent.removesuffix(f" of {realm}") if realm else first.agent
+    return f"{agent} also edited {first.file}, {where}{more}"
+
+
+def _urgency(snapshot: Snapshot) -> tuple[int, int]:
+    """Return a sort key, lowest first. Only a change of state moves a row, so lists hold still."""
+    state = snapshot.state
+    is_fresh_loss = state.reason == "interrupted" and snapshot.taken_at - state.at < DAY
+    rank = _URGENCY.index("interrupted" if is_fresh_loss else state.value)
+    if state.value == "blocked":  # The one that has needed the user longest, as for `go`.
+        return rank, state.at
+    return rank, -(snapshot.agent.created_at if state.value == "unknown" else state.at)

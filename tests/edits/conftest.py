@@ -1,0 +1,21 @@
+"""Each test here that uses the made-up machine runs against both stores."""
+
+import pytest
+
+from tests.support.both_stores import *  # noqa: F403
+
+
+@pytest.fixture
+def shop(home):
+    """The project, as a repository in which pay.py is committed."""
+    home.repository(home.project, "git@example.com:team/shop.git")
+    (home.project / "pay.py").write_text("pay\n")
+    home.git("add", ".")
+    home.git("commit", "-m", "Add pay.py")
+    return home.project
+
+
+@pytest.fixture
+def worktree(home, shop):
+    home.git("worktree", "add", "-b", "side", home.path / "side")
+    return home.path / "side"
