@@ -6,7 +6,6 @@ import time
 import pytest
 
 from identity import harnesses
-from identity.sources.programs import find_program
 from identity.store import problem_log
 from tests.support import claude as cc
 from tests.support import disk
@@ -25,8 +24,7 @@ OPENCODE = ".config/opencode/opencode.json"
 
 
 def checks(home, *, cli=None, healthy):
-    argv = [cli or find_program("agent-id", home.env["PATH"]), "doctor", "--json"]
-    done = subprocess.run(argv, env=home.env, cwd=home.project, capture_output=True, text=True)
+    done = home.run("doctor", "--json", program=cli, check=False)
     report = json.loads(done.stdout)
     assert (done.returncode, report["ok"]) == (int(not healthy), healthy), report
     assert all("remedy" in check for check in report["checks"] if check["status"] != "ok")

@@ -1,12 +1,10 @@
 import json
-import subprocess
 
 SETTINGS = ".claude/settings.json"
 
 
-def run(home, *argv, stdin="", env=None):
-    options = {"env": home.env | (env or {}), "cwd": home.project, "text": True}
-    return subprocess.run(argv, input=stdin, capture_output=True, **options)
+def run(home, program, *args, **options):
+    return home.run(*args, program=program, check=False, **options)
 
 
 def settings(home, name=SETTINGS):

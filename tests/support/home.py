@@ -69,9 +69,10 @@ class Home:
             "GIT_CONFIG_NOSYSTEM": "1",
         }
 
-    def run(self, *args, env=None, cwd=None, stdin="", check=True):
+    def run(self, *args, env=None, cwd=None, stdin="", check=True, program=None):
         """Run `agent-id` as a person would from a plain shell."""
-        argv, env, cwd = [CLI, *map(str, args)], self.env | (env or {}), cwd or self.project
+        argv = [str(each) for each in (program or CLI, *args)]
+        env, cwd = self.env | (env or {}), cwd or self.project
         if self.starts_processes or not in_process.can_run_here(env):
             options = {"capture_output": True, "encoding": "utf-8", "timeout": 120}
             done = subprocess.run(argv, env=env, cwd=cwd, input=stdin, **options)
