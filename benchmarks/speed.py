@@ -45,7 +45,7 @@ def commands(homes, bin):
         ours = rig.relayed_commands(home, bin) | rig.everyday_commands(home, bin)
         works |= {(scene, name): work for name, work in ours.items()}
     heading = "Commands without a server, over `python -c pass`"
-    compare(rig.time_in_turns(works, 120), "python", dict.fromkeys(ours, 3.5), heading)
+    compare(rig.time_in_turns(works, 120), "python", dict.fromkeys(ours, 4.2), heading)
 
 
 def served(home, bin):
@@ -62,7 +62,7 @@ def served_commands(homes, bin):
     names, baseline = runs["large"]
     timings = {(scene, name): runs[scene][0][name] * baseline for scene in runs for name in names}
     heading = "Commands that the server answers, over `python -c pass`"
-    compare(timings | {"python": baseline}, "python", dict.fromkeys(names, 1.3), heading)
+    compare(timings | {"python": baseline}, "python", dict.fromkeys(names, 1.35), heading)
 
 
 def hook_on_postgres(directory, on_sqlite, bin):

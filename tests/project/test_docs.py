@@ -14,7 +14,12 @@ from tests.support import claude as cc
 from tests.support.home import REPOSITORY
 from tests.support.portable import needs_posix
 
-PAGES = [REPOSITORY / "README.md", REPOSITORY / "AGENTS.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [
+    REPOSITORY / "README.md",
+    REPOSITORY / "AGENTS.md",
+    REPOSITORY / "CHANGELOG.md",
+    *sorted(REPOSITORY.glob("docs/*.md")),
+]
 # These never end, ask a question, or are run by the tests of their own feature.
 NOT_RUN = re.compile(r"agent-id (completion|watch|setup|doctor|demo|go|resume|wait)\b|--follow")
 
@@ -44,7 +49,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = (REPOSITORY / "README.md").read_text("utf-8")
-    assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[3:] if f"(docs/{page.name})" not in readme] == []
 
 
 @pytest.mark.parametrize(
