@@ -46,7 +46,8 @@ class Frozen:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields as plain dicts and lists, without those that are at their default."""
-        return {name: _plain(value) for name, value in fields_set(self).items()}
+        fields = fields_set(self)
+        return {name: _plain(fields[name]) for name in type(self).__annotations__ if name in fields}
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={value!r}" for name, value in fields_set(self).items())
