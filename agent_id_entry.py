@@ -9,6 +9,7 @@ import sys
 
 
 def command() -> None:
+    _restart_in_utf8()
     _search_pythonpath_last()
     already_read = b""
     if sys.argv[1:2] in (["hook"], ["statusline"], ["whoami"]):
@@ -21,10 +22,17 @@ def command() -> None:
 
 
 def server() -> None:
+    _restart_in_utf8()
     _search_pythonpath_last()
     from mcp_server.main import main
 
     main()
+
+
+def _restart_in_utf8() -> None:
+    """A path must be the same text under every locale, and only a new Python can switch."""
+    if sys.getfilesystemencoding() != "utf-8" and sys.platform != "win32":
+        os.execv(sys.executable, [sys.executable, "-Xutf8", *sys.orig_argv[1:]])
 
 
 def _search_pythonpath_last() -> None:

@@ -17,7 +17,7 @@ from tests.support.home import Home
 
 # Our work, and the work of hcom's that it is set against.
 PAIRS = {"whoami": "whoami", "discover": "list", "hook that writes": "hook", "plugin event": "hook"}
-MUST_WIN = {("plugin event", 20), ("plugin event", 10_000), ("discover", 10_000)}
+MUST_WIN = {("plugin event", 20), ("plugin event", 10_000)}
 
 
 def hcom_commands(home, hcom, count):

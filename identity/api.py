@@ -3,6 +3,7 @@
 import inspect
 import logging
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Annotated, Any, Literal, ParamSpec, Self, TypedDict, TypeVar, Unpack, overload
@@ -216,6 +217,7 @@ class Tools:
         self,
         *,
         scope: Annotated[Scope, _WORD] | None = None,
+        cwd: _Path | None = None,
         role: str | None = None,
         system_prompt: str | None = None,
         append_prompt: str | None = None,
@@ -235,7 +237,7 @@ class Tools:
         )
         if undo and edit != Edit():
             raise Refused("undo takes no text and nothing to clear; make that change separately")
-        profiles = self._request(session_id).profiles(scope, role)
+        profiles = self._request(session_id).profiles(scope, role, cwd=_as_text(cwd))
         if undo:
             return configured(profiles.undo(expected_revision, reason))
         return configured(profiles.configure(edit, expected_revision, reason))
@@ -265,7 +267,10 @@ class Connection(Tools):
 
     def _open_request(self, session_id: str | None) -> Request:
         self._registry.recheck_settings()
-        return Request(self._registry, own_sender(), session_id or self._session_id)
+        sender = own_sender()
+        if sys.getfilesystemencoding() != "utf-8" and not (sender.directory or "").isascii():
+            raise Refused("this locale would misread the folder's name; run Python with -X utf8")
+        return Request(self._registry, sender, session_id or self._session_id)
 
 
 def connect(session_id: str | None = None) -> Connection:

@@ -12,20 +12,24 @@ from typing import TYPE_CHECKING, TypeVar
 
 from identity import harnesses
 from identity.agents.find import find_agent, require_agent
-from identity.agents.location import absolute_directory
+from identity.agents.location import absolute_directory, place_of
 from identity.agents.me import Me
 from identity.agents.presence import RECHECK_SECONDS, Presence
 from identity.agents.register import begin_write, note_call, register, require_session
 from identity.agents.saving import record_deaths, save
 from identity.callers.caller import Sender
 from identity.callers.launch import Label
-from identity.callers.resolve import harness_caller, resolve, resolve_registrant
+from identity.callers.resolve import harness_caller, is_worker, resolve, resolve_registrant
+from identity.git.project import Place
 from identity.harnesses.protocol import call_key
 from identity.model.agent import Agent, StateChange
 from identity.model.clock import LATEST
 from identity.model.errors import AgentIdError, Damaged, Refused, Unavailable
 from identity.model.frozen import replace
-from identity.sources.settings import settings_for_hooks
+from identity.model.revisions import InstructionChange, Revision
+from identity.model.text import quoted
+from identity.sources.files import resolved_path
+from identity.sources.settings import load_settings
 from identity.sources.texts import passage
 from identity.store.registry import Registry
 from identity.store.store import Store
@@ -86,7 +90,9 @@ class Request:
 
             process = harness_caller(self.registry, self.sender, program.name).process
             notes = Notes(self.registry.root, process)
-            session_id = claim_call(notes, call_key(tool, arguments)) or session_id
+            announced = claim_call(notes, call_key(tool, arguments))
+            if announced and not (session_id and is_worker(self.registry, session_id)):
+                session_id = announced
         return self.acting_as(session_id)
 
     # The caller
@@ -119,7 +125,7 @@ class Request:
         from identity.views.for_agents.whoami import personal_guide, write_guide
 
         try:
-            personal = personal_guide(self._store, presence := Presence(self.registry), self._me)
+            personal = personal_guide(self.registry, presence := Presence(self.registry), self._me)
             record_deaths(self._store, presence)
         except AgentIdError as error:
             personal = [passage("replies", "unavailable", fault=error)]
@@ -130,7 +136,10 @@ class Request:
     ) -> "Snapshot":
         caller = resolve_registrant(self.registry, self.sender, self._session_id)
         cwd = self._absolute(cwd, Me(self.registry, caller))
-        return self._snapshot(register(self.registry, caller, family=family, realm=realm, cwd=cwd))
+        agent = register(self.registry, caller, family=family, realm=realm, cwd=cwd)
+        if agent.location.git_dir:
+            self._follow_repository(place_of(self.registry, agent, None))
+        return self._snapshot(agent)
 
     def annotate(self, annotation: "Annotation") -> "Snapshot":
         from identity.agents.annotate import apply_annotation, check_annotation
@@ -150,18 +159,28 @@ class Request:
             agent = save(self._store, presence, agent, before)
         old, new = before and before.life.recorded_state, agent.life.recorded_state
         is_news = (old and old.value) != (new and new.value) and wants_the_user(agent)
-        if is_news and (command := settings_for_hooks(registry.env).notify_command):
+        if is_news and (command := load_settings(registry.env).notify_command):
             from identity.views.for_people.notify import notify
 
             notify(registry, command, agent)
+        if agent.location.git_dir and (edits or change.cwd or not before):
+            self._follow_repository(place_of(registry, agent, None))
         find_new_overlaps(registry, agent, edits)
         return self._snapshot(agent)
 
-    def profiles(self, scope: str | None = None, role: str | None = None) -> "Profiles":
-        """Return the verbs about standing instructions."""
+    def profiles(
+        self, scope: str | None = None, role: str | None = None, *, cwd: str | None = None
+    ) -> "Profiles":
+        """Return the verbs about standing instructions, in the caller's project or in `cwd`."""
         from identity.profiles.verbs import Profiles
 
-        return Profiles(self.registry, self._me, scope, role)
+        me = self._me
+        if (directory := self._absolute(cwd, me)) is not None:
+            if not os.path.isdir(resolved_path(directory) or ""):
+                raise Refused(f"cwd {quoted(directory)} is not a folder; give its absolute path")
+            me = Me(self.registry, me.caller, about=directory)
+        self._follow_repository(me.place)
+        return Profiles(self.registry, me, scope, role, on_saved_for_all=self._notify_of_revision)
 
     # Other agents
 
@@ -180,6 +199,7 @@ class Request:
         if query.file is not None:
             from identity.edits.recording import locate_wanted
 
+            self._follow_repository(me.place)
             wanted = locate_wanted(self.registry, query.file, me.directory, me.place)
             query = replace(query, edited=wanted)
         agents = AgentLists(store, presence).discover(me.place, query)
@@ -204,6 +224,7 @@ class Request:
 
     def overview(self, query: "Query") -> "Overview":
         from identity.agents.discover import COUNTED_UP_TO
+        from identity.agents.instruction_log import describe, unseen
         from identity.views.for_people.overview import Overview, interrupted_query
         from identity.views.roster import build_roster
 
@@ -214,7 +235,12 @@ class Request:
         roster = build_roster(self.registry, presence, me, listing, agents, COUNTED_UP_TO)
         audience = None if listing.scope == "all" else me.audience
         proposals = self._store.revisions.history(audience, "pending", any_role=True)
-        return Overview(roster=roster, proposals=proposals)
+        return Overview(
+            roster=roster,
+            proposals=proposals,
+            unseen=[describe(self._store, each) for each in unseen(self._store)],
+            faults=load_settings(self.sender.env).faults,
+        )
 
     def watch(self, read: Callable[["Request"], _Result]) -> Iterator[_Result | Unavailable]:
         """Yield what `read` finds, or why it cannot, again whenever that may have changed."""
@@ -234,8 +260,8 @@ class Request:
 
     def log(
         self, identifier: str | None = None, *, span: int = LATEST, follow: bool = False
-    ) -> Iterator[StateChange]:
-        """Yield one agent's changes of state or everyone's, over the last `span` nanoseconds."""
+    ) -> Iterator[StateChange | InstructionChange]:
+        """Yield one agent's changes or everyone's, over the last `span` nanoseconds."""
         from identity.agents.discover import AgentLists
         from identity.agents.log import follow_log, read_log
 
@@ -331,11 +357,26 @@ class Request:
     @cached_property
     def _me(self) -> Me:
         caller = resolve(self.registry, self.sender, self._session_id)
-        return Me(self.registry, caller, is_about_directory=self._is_about_directory)
+        about = self.sender.directory if self._is_about_directory else None
+        return Me(self.registry, caller, about=about)
 
     def _record_deaths(self) -> None:
         if self._presence.found_dead:
             record_deaths(self._store, self._presence)
+
+    def _follow_repository(self, place: Place) -> None:
+        """Bring a repository's data to its present name, if the registry can be written now."""
+        from identity.projects.following import follow_repository
+
+        with suppress(Unavailable):
+            if place.repositories and not self._store.is_empty():
+                follow_repository(self.registry, place, wait=False)
+
+    def _notify_of_revision(self, revision: Revision) -> None:
+        if command := load_settings(self.registry.env).notify_command:
+            from identity.views.for_people.notify import notify_of_revision
+
+            notify_of_revision(self.registry, command, revision)
 
     def _snapshot(self, agent: Agent) -> "Snapshot":
         from identity.agents.snapshot import take_snapshot
@@ -364,7 +405,7 @@ class Request:
     def _adopt_rust_records(self, store: Store) -> None:
         root = self.registry.root
         has_records = os.path.isdir(os.path.join(root, "by-session"))
-        if has_records and store.memo("adopted", store.site) is None:
+        if has_records and store.site not in store.memos.names("adopted"):
             from identity.backup.importing import adopt
 
             adopt(store, root, self.registry.warn)

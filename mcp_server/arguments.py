@@ -145,6 +145,7 @@ class Prime(Arguments):
 
 class Configure(Arguments):
     scope: str | None = _one_of(SCOPES)
+    cwd: str | None = None
     role: str | None = None
     system_prompt: str | None = None
     append_prompt: str | None = None

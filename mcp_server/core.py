@@ -17,7 +17,7 @@ from identity.store.pool import RegistryPool
 
 # What hooks and tools import on demand: these folders whole, and a few modules of the command's.
 _FOLDERS = (
-    "agents callers edits git harnesses hooks profiles sources store turns views "
+    "agents callers edits git harnesses hooks profiles projects sources store turns views "
     "views.for_agents views.for_people"
 )
 _MODULES = "cli.commands.hook cli.commands.statusline cli.commands.whoami cli.parser"

@@ -19,7 +19,7 @@ from identity.sources.variables import (
     OF_THE_REGISTRY,
     Environment,
     home,
-    variable,
+    path_in,
 )
 from mcp_server.core import Core
 from mcp_server.listener import RelayedCommand, SocketChannel
@@ -84,7 +84,7 @@ class Relay:
 
 
 def _choice_of_registry(env: Environment) -> list[str | None]:
-    return [home(env), *(variable(env, name) for name in OF_THE_REGISTRY)]
+    return [home(env), *(path_in(env, name) for name in OF_THE_REGISTRY)]
 
 
 def _names_a_relative_folder(env: Environment) -> bool:
@@ -92,7 +92,7 @@ def _names_a_relative_folder(env: Environment) -> bool:
 
     The server would resolve that differently from a client in another directory.
     """
-    folders = (variable(env, name) for name in (DATA_ROOT, DATA_HOME, CONFIG_HOME))
+    folders = (path_in(env, name) for name in (DATA_ROOT, DATA_HOME, CONFIG_HOME))
     return any(folder and not os.path.isabs(os.path.expanduser(folder)) for folder in folders)
 
 

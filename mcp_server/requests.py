@@ -14,7 +14,7 @@ from identity.agents.location import existing_directory, is_nowhere
 from identity.callers.caller import Client, Sender
 from identity.model.frozen import replace
 from identity.request import Request
-from identity.sources.variables import WORKSPACE, home, variable
+from identity.sources.variables import WORKSPACE, home, path_in
 from mcp_server import panel
 from mcp_server.core import Core
 from mcp_server.roots import Roots
@@ -34,7 +34,7 @@ class Requests:
         self._home = home(core.sender.env)
         self._was_started_nowhere = is_nowhere(core.sender.directory, self._home)
         # An editor with no folder open may pass on the placeholder, or the home folder.
-        passed = existing_directory(variable(core.sender.env, WORKSPACE))
+        passed = existing_directory(path_in(core.sender.env, WORKSPACE))
         self._passed_workspace = None if is_nowhere(passed, self._home) else passed
 
     def client(self, context: Context) -> Client:

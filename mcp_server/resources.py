@@ -12,7 +12,7 @@ from identity.agents.snapshot import Snapshot
 from identity.model import rules
 from identity.model.agent import LIST_SCOPES, STATES
 from identity.model.errors import Refused
-from identity.model.text import Json, one_line, quoted, safe_json
+from identity.model.text import Json, as_unicode, one_line, quoted, safe_json
 from identity.request import Request
 from identity.sources.texts import passage
 from identity.views.for_agents.replies import agent_info, discovery, rust_record
@@ -130,7 +130,7 @@ def read(request: Request, uri: str) -> types.TextResourceContents:
     content = reader(uri)(request)
     return types.TextResourceContents(
         uri=uri,
-        text=content if isinstance(content, str) else safe_json(content),
+        text=as_unicode(content) if isinstance(content, str) else safe_json(content),
         mime_type=_mime_type(uri),
         _meta=panel.PAGE_META if uri == panel.URI else None,
     )

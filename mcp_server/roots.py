@@ -7,8 +7,7 @@ A client that opened with `initialize` is sent a request, and tells us when to a
 import math
 import os
 from contextlib import suppress
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from urllib.parse import unquote, urlsplit
 
 import anyio
 from anyio.abc import TaskGroup
@@ -108,5 +107,5 @@ def _folder(uri: str) -> str | None:
     with suppress(ValueError, OSError):
         scheme, host, path, *_ = urlsplit(uri)
         if scheme == "file" and host in ("", "localhost"):
-            return existing_directory(url2pathname(path))
+            return existing_directory(unquote(path, errors="surrogateescape"))
     return None

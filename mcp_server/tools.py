@@ -1,5 +1,6 @@
 """The tools: what each one declares, and the call to the core behind it."""
 
+import json
 from dataclasses import dataclass
 
 from mcp import types
@@ -10,7 +11,7 @@ from identity.harnesses import ALWAYS_LOADED
 from identity.model import rules
 from identity.model.errors import AgentIdError, Refused
 from identity.model.frozen import Frozen
-from identity.model.text import Json, compact_json, printable, quoted, safe_json
+from identity.model.text import Json, as_unicode, compact_json, printable, quoted, safe_json
 from identity.model.tools import NEEDS_APPROVAL
 from identity.request import Request
 from identity.sources.texts import passage
@@ -99,11 +100,10 @@ def call(
         return types.CallToolResult(content=[_text(result + footnote)])
     remarks = {"ignored": ignored} if ignored else {}
     if isinstance(result, Roster):
-        reply, text = panel_data(result) | remarks, markdown(result) + footnote
+        reply, text = safe_json(panel_data(result) | remarks), markdown(result) + footnote
     else:
-        reply = result.to_dict() | remarks
-        text = safe_json(reply)
-    return types.CallToolResult(content=[_text(text)], structured_content=reply)
+        reply = text = safe_json(result.to_dict() | remarks)
+    return types.CallToolResult(content=[_text(text)], structured_content=json.loads(reply))
 
 
 def _run(request: Request, name: str, given: arguments.Arguments) -> Frozen | str:
@@ -127,4 +127,4 @@ def failure(message: str) -> types.CallToolResult:
 
 
 def _text(text: str) -> types.TextContent:
-    return types.TextContent(type="text", text=text)
+    return types.TextContent(type="text", text=as_unicode(text))

@@ -10,6 +10,7 @@ from identity.model import rules
 from identity.model.agent import Agent, Location
 from identity.model.errors import Refused
 from identity.model.frozen import replace
+from identity.model.text import quoted, without_controls
 from identity.sources.files import native_path, resolved_path
 from identity.sources.processes import hostname
 from identity.sources.variables import Environment, home
@@ -89,7 +90,11 @@ def existing_directory(path: str | None) -> str | None:
 
 def absolute_directory(cwd: str, base: str | None, env: Environment) -> str:
     """Check a directory that a caller gave, which no shell may have expanded."""
-    cwd = native_path(rules.directory(cwd))
+    if not os.path.isdir(os.path.join(base or "", rules.directory(cwd))):
+        cwd = cwd.strip()
+        if cwd != without_controls(cwd):
+            raise Refused(f"cwd {quoted(cwd)} holds control characters, and is no folder; check it")
+    cwd = native_path(cwd)
     if cwd == "~" or cwd.startswith(("~/", "~" + os.sep)):
         cwd = home(env) + cwd[1:].replace("/", os.sep)
     if os.path.isabs(cwd):

@@ -1,45 +1,59 @@
-"""Reading the log of changes of state."""
+"""Reading the log: changes of state, and the changes that agents made to instructions."""
 
-from collections.abc import Iterator, Mapping
+import heapq
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 
 from identity.agents.discover import AgentLists
+from identity.agents.instruction_log import changes_after
 from identity.agents.presence import RECHECK_SECONDS, Presence
 from identity.agents.saving import record_deaths
 from identity.model.agent import Agent, Signal, StateChange, state_change
 from identity.model.clock import DAY, MINUTE
+from identity.model.revisions import InstructionChange
 from identity.model.rules import LOG_DAYS
 from identity.store.registry import Registry
 from identity.store.store import Store
+
+LogLine = StateChange | InstructionChange
 
 _LONGEST_TRANSACTION = MINUTE  # A change is dated before its commit, so it can appear late.
 
 
 def read_log(
     store: Store, session_id: str | None, since: int, now: int, dead: Mapping[Agent, Signal]
-) -> Iterator[StateChange]:
+) -> Iterator[LogLine]:
     """Yield the changes after a moment, oldest first.
 
     Any of the `dead` whose death could not be recorded, as in a read-only sandbox, come last.
     """
-    yield from store.log.after(max(since, now - LOG_DAYS * DAY), session_id)
+    oldest = max(since, now - LOG_DAYS * DAY)
+    yield from _merged(
+        store.log.after(oldest, session_id), changes_after(store, session_id, oldest)
+    )
     for agent, death in dead.items():
         stored = store.agents.get_if_readable(agent.session_id)
         if session_id in (None, agent.session_id) and stored and not stored.life.ended:
             yield state_change(agent, death, now)
 
 
-def follow_log(registry: Registry, session_id: str | None, since: int) -> Iterator[StateChange]:
+def follow_log(registry: Registry, session_id: str | None, since: int) -> Iterator[LogLine]:
     """Yield the changes after a moment, and then each as it happens. This records deaths too."""
     given: set[tuple[int, str]] = set()
+    start, last_revision = since, 0
     with closing(registry.watcher()) as watcher:
         while True:
             presence = Presence(registry)
             AgentLists(registry.store, presence).dead()
             record_deaths(registry.store, presence)
             settled = presence.now - _LONGEST_TRANSACTION
-            oldest = max(since, presence.now - LOG_DAYS * DAY)
-            for change in registry.store.log.after(oldest, session_id):
+            kept_from, store = presence.now - LOG_DAYS * DAY, registry.store
+            saved = changes_after(store, session_id, max(start, kept_from), last_revision)
+            last_revision = max([last_revision, *(each.revision.number for each in saved)])
+            for change in _merged(store.log.after(max(since, kept_from), session_id), saved):
+                if isinstance(change, InstructionChange):
+                    yield change
+                    continue
                 if (key := (change.at, change.session_id)) not in given:
                     yield change
                 if change.at > settled:
@@ -47,6 +61,10 @@ def follow_log(registry: Registry, session_id: str | None, since: int) -> Iterat
             since = max(since, settled)
             given = {key for key in given if key[0] > since}
             watcher.wait(RECHECK_SECONDS)
+
+
+def _merged(*logs: Iterable[LogLine]) -> Iterable[LogLine]:
+    return heapq.merge(*logs, key=lambda line: line.at)
 
 
 def recently_interrupted(store: Store, presence: Presence, span: int) -> list[Agent]:

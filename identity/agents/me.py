@@ -12,7 +12,7 @@ from identity.model.errors import Refused
 from identity.model.frozen import replace
 from identity.model.revisions import Audience
 from identity.sources import compose
-from identity.sources.files import resolved_path
+from identity.sources.files import resolved_path, upwards
 from identity.sources.texts import passage
 from identity.sources.variables import Environment
 from identity.store.registry import Registry
@@ -27,11 +27,9 @@ class Unregistered(Refused):
 class Me:
     """The caller. Each part is read when it is first needed."""
 
-    def __init__(
-        self, registry: Registry, caller: Caller, *, is_about_directory: bool = False
-    ) -> None:
-        self._registry, self.caller = registry, caller
-        self._is_about_directory = is_about_directory
+    def __init__(self, registry: Registry, caller: Caller, *, about: str | None = None) -> None:
+        """`about` is the directory that the request concerns, if that is not the caller's own."""
+        self._registry, self.caller, self._about = registry, caller, about
 
     @cached_property
     def agent(self) -> Agent | None:
@@ -68,12 +66,15 @@ class Me:
     @cached_property
     def place(self) -> Place:
         """The project that the request concerns."""
-        directory = self.caller.sender.directory
-        if self._is_about_directory and directory:
-            return locate(self._registry, directory, self.agent and self.agent.location)
+        if self._about:
+            known = self.agent and self.agent.location
+            place = locate(self._registry, self._about, known)
+            # A plain folder outside the agent's own project is a project of its own.
+            is_inside = place.checkout and place.checkout in upwards(place.directory or "")
+            return place if is_inside else locate(self._registry, self._about, None)
         if workspace := self.agent and newly_opened(self.agent, self.caller):
             return locate(self._registry, workspace, None)
-        return place_of(self._registry, self.agent, directory)
+        return place_of(self._registry, self.agent, self.caller.sender.directory)
 
     @property
     def directory(self) -> str | None:

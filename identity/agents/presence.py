@@ -8,14 +8,15 @@ from functools import cache, cached_property, lru_cache
 from itertools import compress
 
 from identity import harnesses
+from identity.agents.private_text import as_shown, as_summary, is_shareable
 from identity.git.refs import branch_name
 from identity.model.agent import Agent, Process, Signal, Summary
 from identity.model.errors import Refused
 from identity.model.events import PublishedState
-from identity.model.rules import fit_summary
 from identity.model.text import Json
 from identity.sources import herdr
 from identity.sources.processes import hostname
+from identity.sources.settings import load_settings
 from identity.store.registry import Registry
 from identity.turns.state import LISTED_FOR, current_state, is_quiet_chat, stop_signal
 
@@ -78,14 +79,20 @@ class Presence:
         # The host may have been renamed since.
         return any(each.pid_space == self.pid_space for each in agent.life.processes)
 
+    def shown(self, agent: Agent) -> Agent:
+        """Return the agent without any text from its harness that is private."""
+        has_text = agent.summary or agent.title
+        return as_shown(agent, hides_all=self._hides_titles) if has_text else agent
+
     def summary(self, agent: Agent) -> Summary | None:
         """Return its summary, else its harness's title, which can change with no hook."""
-        if agent.summary or not agent.launch.shows_titles:
-            return agent.summary or agent.title
+        shown = self.shown(agent)
+        if shown.summary or not self._shows_title(agent):
+            return shown.summary or shown.title
         status = self._observed(agent)[1]
-        text = fit_summary(status.title) if status and status.title else None
-        if text is None or (agent.title and agent.title.text == text):
-            return agent.title
+        text = as_summary(status and status.title)
+        if text is None or (shown.title and shown.title.text == text):
+            return shown.title
         return Summary(text=text, at=agent.updated_at, automatic=True)
 
     def address(self, agent: Agent) -> str | None:
@@ -94,7 +101,9 @@ class Presence:
         if program and program.is_addressed_by_id:
             return None if self.state(agent).value == "stopped" else agent.session_id
         status = self._observed(agent)[1]
-        return status and status.address
+        if not (status and status.address and is_shareable(status.address)):
+            return None
+        return None if status.title and not self._shows_title(agent) else status.address
 
     def branch(self, agent: Agent) -> str | None:
         git_dir = agent.location.git_dir
@@ -123,6 +132,13 @@ class Presence:
 
     def panes(self, agent: Agent) -> list[Json]:
         return self.herdr_panes.get(agent.session_id, []) if self.herdr_panes else []
+
+    def _shows_title(self, agent: Agent) -> bool:
+        return agent.launch.shows_titles and not self._hides_titles
+
+    @cached_property
+    def _hides_titles(self) -> bool:
+        return load_settings(self._registry.env).auto_summary == "off"
 
     def _observe(self, agent: Agent) -> tuple[Signal, PublishedState | None]:
         """Return the agent's state, and what its harness publishes while it runs."""

@@ -1,6 +1,7 @@
 """Every way in which an agent's record is saved. Each change of state is logged as it is."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from identity.agents.presence import Presence
@@ -63,6 +64,12 @@ def redirect_waiters(store: Store, earlier: str, successor: str) -> None:
         if waiter and waiter.session_id != successor and waiter.life.waiting_on == earlier:
             life = replace(waiter.life, waiting_on=successor)
             store.agents.save(replace(waiter, life=life), waiter)
+
+
+def relocate(store: Store, session_id: str, change: Callable[[Agent], Agent]) -> None:
+    """Change an agent's paths or project because its repository has moved, and not the agent."""
+    if agent := store.agents.get_to_change(session_id):
+        store.agents.save(change(agent), agent)
 
 
 def _save_and_log(store: Store, presence: Presence, agent: Agent, before: Agent | None) -> Agent:

@@ -67,7 +67,7 @@ def take_snapshot(
         store.agents.get_if_readable(agent.life.successor) if state.reason == "replaced" else None
     )
     return Snapshot(
-        agent=agent,
+        agent=presence.shown(agent),
         taken_at=presence.now,
         state=state,
         summary=presence.summary(agent),

@@ -1,15 +1,23 @@
-"""Writing the registry to a folder. Nothing that is there already is lost."""
+"""Writing the registry to a folder. Nothing that is there already is lost, even if this is killed.
 
+So the files of lines are replaced first, each in one step, and the records in `by-session/` last.
+"""
+
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
 
 from identity.agents.presence import Presence
-from identity.backup.folder import Folder, Transfer, move_agent, move_edits, move_revision
+from identity.backup.folder import Folder, Transfer
+from identity.backup.scratch import BySession
+from identity.backup.sites import move_agent, move_record
 from identity.model.agent import Agent
 from identity.model.edits import EditedFile
 from identity.model.errors import Refused
 from identity.model.frozen import replace
+from identity.model.revisions import Revision
 from identity.sources.files import reason
+from identity.store import codec
 from identity.store.batches import Progress, in_batches, not_suspended
 from identity.store.selection import Selection
 from identity.store.store import Store
@@ -18,36 +26,65 @@ from identity.turns.signals import set_own_signal
 
 def export_to(store: Store, presence: Presence, directory: str, progress: Progress) -> Transfer:
     folder = Folder(directory)
-    revisions = [move_revision(each, store.site, "") for each in store.revisions.history(None)]
-    # Oldest first and the ended last, so that one which writes or ends meanwhile is met again.
-    selections = [Selection(ended=ended) for ended in (False, True)]
-    total, done, damaged = sum(map(store.agents.count, selections)), 0, list[Exception]()
-    agents = chain.from_iterable(
-        store.agents.oldest_first(each, damaged.append) for each in selections
-    )
-    written = 0
+    revisions = [move_record(each, store.site, "") for each in store.revisions.history(None)]
+    _require_all_of(folder, revisions)
+    repositories = {(r.site, r.git_dir, r.born): r for r in folder.repositories.read()}
+    for known in (move_record(each, store.site, "") for each in store.memos.repositories()):
+        repositories[known.site, known.git_dir, known.born] = known
     try:
-        folder.write_revisions(revisions)
-        with closing(folder.read_details()) as details, closing(folder.read_edits()) as edits:
-            for batch in in_batches(agents):
-                for agent in batch:
-                    if folder.write_record(_as_rust_sees_it(presence, agent), details):
-                        details.put(agent.session_id, [move_agent(agent, store.site, "")])
-                        if agent.files:
-                            edits.put(agent.session_id, _edits_of(store, agent))
-                        written += 1
+        with (
+            closing(BySession(Agent, folder.details.read())) as details,
+            closing(BySession(EditedFile, folder.edits.read())) as edits,
+            closing(BySession(Agent, ())) as records,
+        ):
+            for each in details.records() if folder.was_cut_short else ():
+                folder.catch_up(each)
+            folder.begin_export()
+            folder.revisions.write(map(codec.dumps, revisions))
+            folder.repositories.write(map(codec.dumps, repositories.values()))
+            for agent in _all_agents(store, folder.problems):
+                shown, session_id = presence.shown(agent), agent.session_id
+                if folder.may_write(shown, details.last_of(session_id)):
+                    records.put(session_id, [_as_rust_sees_it(presence, shown)])
+                    details.put(session_id, [move_agent(shown, store.site, "")])
+                    if agent.files:
+                        edits.put(session_id, _edits_of(store, agent))
+            folder.edits.write(edits.documents())
+            folder.details.write(details.documents())
+            total, done = len(records), 0
+            for batch in in_batches(records.records()):
+                for record in batch:
+                    folder.write_record(record)
                 progress(done := done + len(batch), total)
-            folder.write_edits(edits)
-            folder.write_details(details)
+            folder.finish_export()
     except OSError as error:
         raise Refused(f"cannot write in {directory}: {reason(error)}; choose another") from None
-    problems = [*folder.problems, *map(str, damaged)]
-    return Transfer(agents=written, revisions=len(revisions), problems=problems)
+    return Transfer(agents=total, revisions=len(revisions), problems=folder.problems)
+
+
+def _require_all_of(folder: Folder, revisions: list[Revision]) -> None:
+    """Refuse unless the registry has each of the folder's revisions, and each verdict on one."""
+    statuses = {each.uid: each.status for each in revisions}
+    for there in folder.revisions.read():
+        if there.uid not in statuses or statuses[there.uid] == "pending" != there.status:
+            raise Refused(
+                f"{folder.revisions.path} holds revisions that this registry lacks; import it "
+                "first, or export to an empty directory"
+            )
+
+
+def _all_agents(store: Store, problems: list[str]) -> Iterator[Agent]:
+    """Yield the oldest first and the ended last, so that one which changes is met again."""
+    agents = chain.from_iterable(
+        store.agents.oldest_first(Selection(ended=ended), lambda error: problems.append(str(error)))
+        for ended in (False, True)
+    )
+    return chain.from_iterable(in_batches(agents))
 
 
 def _edits_of(store: Store, agent: Agent) -> list[EditedFile]:
     with not_suspended():
-        return move_edits(store.edits.of(agent.session_id), store.site, "")
+        return [move_record(each, store.site, "") for each in store.edits.of(agent.session_id)]
 
 
 def _as_rust_sees_it(presence: Presence, agent: Agent) -> Agent:

@@ -1,43 +1,37 @@
 """The folder that `export` writes and `import` reads.
 
 `by-session/` and `by-name/` are the Rust agent-id's own layout. What that has no room for goes in
-`details.jsonl`, `edits.jsonl` and `profiles.jsonl`, one stored record a line.
+the files of `lines.py`, and `backup.json` says whether the last export got to its end.
 """
 
-import io
 import os
 import re
 import sys
 from binascii import crc32
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 
-from identity.backup.checked import fits
-from identity.backup.scratch import BySession
-from identity.model import rules
-from identity.model.agent import Agent
+from identity.backup.lines import RECORD_BYTES, LinesFile
+from identity.model.agent import Agent, KnownRepository
 from identity.model.edits import EditedFile
 from identity.model.errors import Refused
-from identity.model.frozen import Frozen, replace
+from identity.model.frozen import Frozen
 from identity.model.revisions import Revision
-from identity.model.text import Json, parse_json, pretty_json
+from identity.model.text import Json, pretty_json
 from identity.rust_format.record import from_record, to_record
 from identity.sources.files import (
-    MEBIBYTE,
-    encoding_of,
     read_json,
     read_text,
     reason,
     write_private,
 )
-from identity.store import codec
 from identity.store.migrations import FORMAT
 
-_RECORD_BYTES = 16 * MEBIBYTE
-_LONGEST_COMMIT = 64
+NOT_WHOLE = "is not a whole backup"
+_MANIFEST = "backup.json"
+_SIGNS_OF_A_BACKUP = ("by-session", "profiles.jsonl", _MANIFEST)
 _DEVICE = r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)"
-
-_Record = TypeVar("_Record", bound=Frozen)
 
 
 class Transfer(Frozen):
@@ -48,7 +42,9 @@ class Transfer(Frozen):
     problems: list[str]
     """What was skipped, and why."""
     replaced: tuple[Revision, ...] = ()
-    """The revisions that were in force until the import replaced them."""
+    """The revisions that were in force until the import brought later ones of their history."""
+    joined: tuple[Revision, ...] = ()
+    """The new revisions that join a layer's text here with another from the import."""
 
 
 def version_in_folder(record: Agent, details: Agent | None) -> int:
@@ -66,9 +62,39 @@ class Folder:
     def __init__(self, directory: str) -> None:
         self._directory = directory
         self.problems: list[str] = []
+        self.revisions = LinesFile(self._path("profiles.jsonl"), Revision, self.problems)
+        self.repositories = LinesFile(
+            self._path("repositories.jsonl"), KnownRepository, self.problems
+        )
+        self.edits = LinesFile(self._path("edits.jsonl"), EditedFile, self.problems)
+        self.details = LinesFile(self._path("details.jsonl"), Agent, self.problems)
+        self._files = (self.revisions, self.repositories, self.edits, self.details)
 
     def exists(self) -> bool:
-        return any(os.path.exists(self._path(name)) for name in ("by-session", "profiles.jsonl"))
+        return any(os.path.exists(self._path(name)) for name in _SIGNS_OF_A_BACKUP)
+
+    @cached_property
+    def was_cut_short(self) -> bool:
+        """Whether the last export here never got to its end."""
+        if self._manifest:
+            return self._manifest.get("finished") is not True
+        # Format 1 had no manifest. It wrote the profiles first, and the details last.
+        return os.path.exists(self.revisions.path) and not os.path.exists(self.details.path)
+
+    def shortfall(self, records: int) -> str | None:
+        """Say how the backup is not whole, once it has been read. `records` counts by-session."""
+        if self.was_cut_short:
+            return "the export that wrote it was cut short"
+        for name, found in self._counts(records).items():
+            if isinstance(written := self._manifest.get(name), int) and found < written:
+                return f"{name} has {found:,} of its {written:,} records"
+        return None
+
+    def begin_export(self) -> None:
+        self._write_manifest({"finished": False})
+
+    def finish_export(self) -> None:
+        self._write_manifest({"finished": True} | self._counts(self.count_records()))
 
     def count_records(self) -> int:
         return sum(1 for _ in self._record_paths())
@@ -80,46 +106,58 @@ class Folder:
             except Refused as error:
                 self.problems.append(str(error))
 
-    def read_details(self) -> BySession[Agent]:
-        return BySession(Agent, self._read_lines("details.jsonl", Agent))
+    def is_behind(self, record: Agent, details: Agent) -> bool:
+        """Return whether an export wrote these details, and ended before it wrote their record."""
+        is_older = details.updated_at != record.updated_at < details.version
+        return is_older and details.name == record.name and self.was_cut_short
 
-    def read_edits(self) -> BySession[EditedFile]:
-        return BySession(EditedFile, self._read_lines("edits.jsonl", EditedFile))
-
-    def read_revisions(self) -> list[Revision]:
-        return list(self._read_lines("profiles.jsonl", Revision))
-
-    def write_record(self, agent: Agent, details: BySession[Agent]) -> bool:
-        """Write it, unless that would replace something newer or somebody else's."""
-        claim = self._path("by-name", agent.name.slug)
+    def may_write(self, agent: Agent, details: Agent | None) -> bool:
+        """Return False, and say why, if the agent would replace something newer or another's."""
         try:
             path, there = self._place_of(agent.session_id)
-            claimant = (read_text(claim) or "").strip()
+            claimant = (read_text(self._path("by-name", agent.name.slug)) or "").strip()
+            if details and (there is None or self.is_behind(there, details)):
+                there = details
             if (there and there.name != agent.name) or claimant not in ("", agent.session_id):
                 raise Refused(f"{path}: its session or its name belongs to another agent there")
-            if there and _is_newer(there, details.last_of(agent.session_id), agent):
+            if there and _is_newer(there, details, agent):
                 raise Refused(f"{path} is newer than the registry's record")
         except Refused as error:
             self.problems.append(f"{error} (left as it is; export to an empty directory)")
             return False
-        write_private(path, pretty_json(to_record(agent)) + "\n")
-        if not claimant:
-            write_private(claim, agent.session_id + "\n")
         return True
 
-    def write_details(self, details: BySession[Agent]) -> None:
-        self._write_lines("details.jsonl", details.documents())
+    def write_record(self, agent: Agent) -> None:
+        write_private(self._place_of(agent.session_id)[0], pretty_json(to_record(agent)) + "\n")
+        if not os.path.exists(claim := self._path("by-name", agent.name.slug)):
+            write_private(claim, agent.session_id + "\n")
 
-    def write_edits(self, edits: BySession[EditedFile]) -> None:
-        self._write_lines("edits.jsonl", edits.documents())
+    def catch_up(self, details: Agent) -> None:
+        """Write the record that an export which was cut short did not get to."""
+        with suppress(Refused):
+            there = self._place_of(details.session_id)[1]
+            if there is None or self.is_behind(there, details):
+                self.write_record(details)
 
-    def write_revisions(self, revisions: list[Revision]) -> None:
-        if {there.uid for there in self.read_revisions()} - {each.uid for each in revisions}:
-            raise Refused(
-                f"{self._path('profiles.jsonl')} holds revisions that this registry lacks; import "
-                "it first, or export to an empty directory"
-            )
-        self._write_lines("profiles.jsonl", map(codec.dumps, revisions))
+    @cached_property
+    def _manifest(self) -> Json:
+        try:
+            found = read_json(path := self._path(_MANIFEST))
+        except Refused as error:
+            raise Refused(f"{error}, or delete it to go on without it") from None
+        if found is None:
+            return {}
+        if not isinstance(found, dict) or not isinstance(found.get("format"), int):
+            raise Refused(f"{path} is not one that agent-id wrote; move it, or use another folder")
+        if found["format"] > FORMAT:
+            raise Refused(f"a newer agent-id wrote {self._directory}; upgrade agent-id")
+        return found
+
+    def _write_manifest(self, fields: Json) -> None:
+        write_private(self._path(_MANIFEST), pretty_json({"format": FORMAT} | fields) + "\n")
+
+    def _counts(self, records: int) -> dict[str, int]:
+        return {each.name: each.count for each in self._files} | {"by-session": records}
 
     def _place_of(self, session_id: str) -> tuple[str, Agent | None]:
         """Return the file for a session's record, and the record that is there.
@@ -149,91 +187,19 @@ class Folder:
         except OSError as error:
             raise Refused(f"cannot read {directory}: {reason(error)}; check it") from None
 
-    def _write_lines(self, name: str, documents: Iterable[str]) -> None:
-        lines = (f'{{"format":{FORMAT},"record":{document}}}\n' for document in documents)
-        write_private(self._path(name), lines)
-
-    def _read_lines(self, name: str, kind: type[_Record]) -> Iterator[_Record]:
-        path = self._path(name)
-        for number, line in enumerate(_lines(path), 1):
-            try:
-                if line.strip():
-                    yield _decode_entry(parse_json(line, "it"), kind)
-            except Refused as error:
-                self.problems.append(f"{path}, line {number}: {error}")
-
     def _path(self, *names: str) -> str:
         return os.path.join(self._directory, *names)
 
 
 def _is_newer(there: Agent, details: Agent | None, agent: Agent) -> bool:
-    if (
-        there.updated_at == agent.updated_at
-        and (details and details.updated_at) != there.updated_at
-    ):
-        return False  # An export wrote this very record, and ended before it wrote the details.
+    if there.updated_at == agent.updated_at != (details and details.updated_at):
+        return False  # This very record is there, without its details.
     return version_in_folder(there, details) > agent.version
 
 
-def _lines(path: str) -> Iterator[str]:
-    try:
-        with open(path, "rb") as file:
-            encoding = encoding_of(file.peek(2))
-            with io.TextIOWrapper(file, encoding) as text:
-                while line := text.readline(_RECORD_BYTES + 1):
-                    if len(line) > _RECORD_BYTES:
-                        raise Refused(f"{path} has a line past the limit of 16 MiB; export again")
-                    yield line.lstrip("\ufeff")
-    except (FileNotFoundError, NotADirectoryError):
-        return
-    except (OSError, UnicodeError) as error:
-        raise Refused(f"cannot read {path}: {reason(error)}; export again") from None
-
-
 def _read_record(path: str) -> Agent:
-    record = read_json(path, _RECORD_BYTES)
+    record = read_json(path, RECORD_BYTES)
     try:
         return from_record(record)
     except Refused as error:
         raise Refused(f"{path}: {error}") from None
-
-
-def _decode_entry(entry: Json, kind: type[_Record]) -> _Record:
-    try:
-        if entry["format"] > FORMAT:
-            raise Refused("a newer agent-id wrote it; upgrade agent-id")
-        record = codec.build(kind, entry["record"], entry["format"])
-        if fits(record, kind):
-            _check_limits(record)
-            return record
-    except codec.DECODING_ERRORS:
-        pass
-    raise Refused("it is not a record that `agent-id export` wrote; export again")
-
-
-def _check_limits(record: Frozen) -> None:
-    if isinstance(record, Revision):
-        rules.bounded(record.system_prompt or " ", "system_prompt", rules.PROMPT_LIMIT)
-        rules.check_json(record.extra_config, "extra_config")
-    elif isinstance(record, EditedFile):
-        if not rules.is_file_path(record.path) or len(record.base or "") > _LONGEST_COMMIT:
-            raise ValueError
-        rules.session_id(record.session_id)
-        rules.directory(record.checkout)
-        rules.directory(record.project)
-
-
-def move_revision(revision: Revision, old: str, new: str) -> Revision:
-    return replace(revision, site=new) if revision.site == old else revision
-
-
-def move_edits(edits: list[EditedFile], old: str, new: str) -> list[EditedFile]:
-    return [replace(edit, site=new) if edit.site == old else edit for edit in edits]
-
-
-def move_agent(agent: Agent, old: str, new: str) -> Agent:
-    """Return the agent with one site in the place of another. In a backup, our own is empty."""
-    life, location = agent.life, agent.location
-    processes = tuple(replace(p, site=new) if p.site == old else p for p in life.processes)
-    location = replace(location, site=new) if location.site == old else location
-    return replace(agent, location=location, life=replace(life, processes=processes))

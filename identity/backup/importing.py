@@ -1,25 +1,19 @@
 """Reading a folder into the registry. It can be repeated, and never undoes a later write."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 
-from identity.backup.folder import (
-    Folder,
-    Transfer,
-    move_agent,
-    move_edits,
-    move_revision,
-    version_in_folder,
-)
+from identity.backup.folder import NOT_WHOLE, Folder, Transfer, version_in_folder
+from identity.backup.histories import take_revisions
+from identity.backup.scratch import BySession
+from identity.backup.sites import move_agent, move_record
 from identity.callers.caller import Caller
 from identity.model.agent import Agent
 from identity.model.edits import EditedFile
 from identity.model.errors import Damaged, Refused
 from identity.model.frozen import replace
-from identity.model.revisions import Revision
-from identity.profiles.edit import content_of, new_uid
-from identity.profiles.layers import head_of
+from identity.model.text import as_unicode
 from identity.sources.settings import load_settings
 from identity.store import problem_log
 from identity.store.batches import Progress, in_batches, one_step, taking_turns
@@ -30,11 +24,11 @@ def adopt(store: Store, root: str, warn: Callable[[str], None]) -> None:
     """Take in the Rust agent-id's records, once, so that one pruned later does not come back."""
     folder = Folder(root)
     with store.writing(exclusive=True):
-        if store.memo("adopted", store.site) is not None:
+        if store.site in store.memos.names("adopted"):
             return
         for record in folder.read_records():
-            _take_agent(store, record, None, folder.problems)
-        store.put_memo("adopted", store.site, {})
+            _take_agent(store, record, None, [], folder.problems)
+        store.memos.put("adopted", store.site)
     for problem in folder.problems:
         message = f"not adopted: {problem}. Once it is mended, run `agent-id import {root}`"
         problem_log.note_problem(root, "adoption", message)
@@ -49,31 +43,54 @@ def import_from(store: Store, caller: Caller, directory: str, progress: Progress
             f"{directory} has no by-session directory; give the Rust agent-id's data directory or "
             "one that `agent-id export` wrote"
         )
-    revisions = [move_revision(each, "", store.site) for each in folder.read_revisions()]
+    revisions = [move_record(each, "", store.site) for each in folder.revisions.read()]
     if revisions and caller.is_agent and load_settings(caller.sender.env).self_edit != "open":
         raise Refused("self_edit forbids an agent to import profiles; ask the user to run this")
+    repositories = [move_record(each, "", store.site) for each in folder.repositories.read()]
     total, done, taken = folder.count_records(), 0, 0
     progress(done, total)
-    with closing(folder.read_details()) as all_details, closing(folder.read_edits()) as edits:
-        for batch in in_batches(folder.read_records()):
-            queue = deque((record, all_details.last_of(record.session_id)) for record in batch)
+    with (
+        closing(BySession(Agent, folder.details.read())) as all_details,
+        closing(BySession(EditedFile, folder.edits.read())) as edits,
+    ):
+        if shortfall := folder.shortfall(total):
+            remedy = "What it holds is imported; import a whole backup for the rest"
+            folder.problems.append(f"{directory} {NOT_WHOLE}: {shortfall}. {remedy}")
+        for batch in in_batches(_with_details(folder, all_details)):
+            queue = deque(batch)
             while queue:
                 with taking_turns(), store.writing(exclusive=True):
                     for record, details in one_step(queue):
                         details = details and move_agent(details, "", store.site)
-                        if agent := _take_agent(store, record, details, folder.problems):
-                            _take_edits(store, agent, edits.all_of(agent.session_id))
-                            taken += 1
-            progress(done := done + len(batch), total)
+                        own = edits.all_of(record.session_id)
+                        own = [move_record(each, "", store.site) for each in own]
+                        taken += _take_agent(store, record, details, own, folder.problems)
+            progress(done := done + len(batch), max(done, total))
     with taking_turns(), store.writing(exclusive=True):
-        added, replaced = _take_revisions(store, revisions)
-    return Transfer(agents=taken, revisions=added, problems=folder.problems, replaced=replaced)
+        for known in repositories:
+            if not store.memos.repository(known.site, known.git_dir, known.born):
+                store.memos.put_repository(known)
+        added, replaced, joined = take_revisions(store, revisions)
+    return Transfer(
+        agents=taken, revisions=added, problems=folder.problems, replaced=replaced, joined=joined
+    )
+
+
+def _with_details(
+    folder: Folder, details: BySession[Agent]
+) -> Iterator[tuple[Agent, Agent | None]]:
+    """Yield each record with its details. They stand in for a file that is missing or behind."""
+    for record in folder.read_records():
+        own = details.last_of(record.session_id)
+        details.put(record.session_id, ())
+        yield own if own and folder.is_behind(record, own) else record, own
+    yield from ((each, each) for each in details.records())
 
 
 def _take_agent(
-    store: Store, record: Agent, details: Agent | None, problems: list[str]
-) -> Agent | None:
-    """Return the agent as it is now stored, or None if the record was not taken."""
+    store: Store, record: Agent, details: Agent | None, edits: list[EditedFile], problems: list[str]
+) -> bool:
+    """Return whether anything of the record was new."""
     table, session_id = store.agents, record.session_id
     try:
         before = table.get(session_id)
@@ -82,32 +99,42 @@ def _take_agent(
         before = None
     if before and before.name != record.name:
         problems.append(f"session {session_id} is {before.name} here, not {record.name}")
-        return None
-    version = version_in_folder(record, details)
-    if before and before.version >= version:
-        return None
+        return False
     if not before and (namesake := table.find("slug", record.name.slug)):
         problems.append(
             f"session {session_id} is named {record.name}, which is session "
             f"{namesake.session_id} here; prune that one, then import again"
         )
-        return None
-    agent = _merge(record, details, before)
-    if version > agent.version:
-        agent = replace(agent, least_version=version)
-    if (
-        agent.alias
-        and (other := table.find("alias", agent.alias))
-        and other.session_id != session_id
-    ):
-        agent = replace(agent, alias=None)
-    return table.save(agent, before)
+        return False
+    version = version_in_folder(record, details)
+    if before and before.version >= version:
+        agent = _completed(before, details) if details and details.name == before.name else before
+        if agent == before and before.version > version:
+            return False
+    else:
+        agent = _merge(record, details, before)
+        agent = replace(agent, least_version=version) if version > agent.version else agent
+    if agent != before:
+        other = agent.alias and table.find("alias", agent.alias)
+        is_taken = other and other.session_id != session_id
+        table.save(replace(agent, alias=None) if is_taken else agent, before)
+    stored = store.edits.of(session_id) if before and edits else []
+    missing = [each for each in edits if agent.files and each not in stored]
+    if missing:
+        store.edits.add(session_id, missing, ended=bool(agent.life.ended))
+    return bool(missing) or agent != before
 
 
-def _take_edits(store: Store, agent: Agent, edits: list[EditedFile]) -> None:
-    if edits and agent.files:
-        moved = move_edits(edits, "", store.site)
-        store.edits.add(agent.session_id, moved, ended=bool(agent.life.ended))
+def _completed(stored: Agent, details: Agent) -> Agent:
+    """Return the stored agent with the details that an earlier import did not have."""
+    if details.version == stored.version:
+        life = replace(details.life, seen_at=stored.life.seen_at)
+        return replace(details, summary=stored.summary, cwd=stored.cwd, life=life)
+    if stored.location.machine or not details.location.machine:
+        return stored
+    if details.updated_at == stored.updated_at:
+        return details
+    return replace(_merge(stored, details, None), alias=stored.alias or details.alias)
 
 
 def _merge(record: Agent, details: Agent | None, stored: Agent | None) -> Agent:
@@ -118,8 +145,9 @@ def _merge(record: Agent, details: Agent | None, stored: Agent | None) -> Agent:
     base = max(known, key=lambda each: each.version)
     texts = [each.summary and each.summary.text for each in (base, record)]
     summary = base.summary if texts[0] == texts[1] else record.summary
+    cwd = base.cwd if as_unicode(base.cwd or "") == record.cwd else record.cwd
     if base.updated_at == record.updated_at:  # Nothing but a person's edit can differ.
-        return replace(base, summary=summary, cwd=record.cwd)
+        return replace(base, summary=summary, cwd=cwd)
     old, new = base.life, record.life
     life = replace(
         old,
@@ -130,44 +158,9 @@ def _merge(record: Agent, details: Agent | None, stored: Agent | None) -> Agent:
     return replace(
         base,
         summary=summary,
-        cwd=record.cwd,
+        cwd=cwd,
         extensions=record.extensions,
         launch=replace(base.launch, session_file=record.launch.session_file),
         life=life,
         updated_at=record.updated_at,
     )
-
-
-def _take_revisions(store: Store, revisions: list[Revision]) -> tuple[int, tuple[Revision, ...]]:
-    """Return how many were added, and the revisions of our own that they put out of force.
-
-    Numbers are kept where they are free. In each layer, the newest change stays current.
-    """
-    table = store.revisions
-    known = {revision.uid: revision for revision in table.history(None)}
-    numbers: dict[int, int] = {}
-    displaced: dict[str, Revision] = {}
-    added = 0
-    for revision in sorted(revisions, key=lambda each: each.number):
-        if here := known.get(revision.uid):
-            numbers[revision.number] = here.number
-            if here.status == "pending" and revision.status != "pending":
-                table.save(replace(here, status=revision.status))
-            continue
-        head = head_of(store, revision.layer)
-        if head and head.uid in known and revision.status == "applied":
-            displaced[head.uid] = head
-        number = numbers[revision.number] = max(revision.number, table.next_number())
-        table.save(replace(revision, number=number, base=numbers.get(revision.base, 0)))
-        added += 1
-    imported, replaced = {revision.uid for revision in revisions}, []
-    for own in displaced.values():
-        head = head_of(store, own.layer)
-        # If the export holds our revision too, its later ones came after it, whatever the clocks.
-        if head and head.at < own.at and own.uid not in imported:
-            note = f"revision {own.number}, newer than an import"
-            number = table.next_number()
-            table.save(replace(own, number=number, uid=new_uid(), base=head.number, reason=note))
-        elif content_of(head) != content_of(own):
-            replaced.append(own)
-    return added, tuple(replaced)

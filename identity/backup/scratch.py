@@ -32,6 +32,12 @@ class BySession(Generic[_Record]):
     def last_of(self, session_id: str) -> _Record | None:
         return next(reversed(self.all_of(session_id)), None)
 
+    def __len__(self) -> int:
+        return int(self._scratch.execute("SELECT COUNT(*) FROM records").fetchone()[0])
+
+    def records(self) -> Iterator[_Record]:
+        return (codec.build(self._kind, json.loads(each)) for each in self.documents())
+
     def documents(self) -> Iterator[str]:
         return (document for (document,) in self._scratch.execute("SELECT document FROM records"))
 

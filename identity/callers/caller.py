@@ -119,7 +119,7 @@ class Caller(Frozen):
     is_chat: bool = False
     """It is one of many conversations on an MCP connection."""
     is_reserved: bool = False
-    """Another agent is reserving this name for a worker, so the sender is not the worker's."""
+    """Another agent reserves this name or speaks for it, so the sender is not the worker's."""
     parent_id: str | None = None
 
     @property

@@ -17,7 +17,11 @@ from identity.store.registry import Registry
 def resolve(registry: Registry, sender: Sender, session_id: str | None = None) -> Caller:
     """Return the caller. `session_id` is what it says about itself, if anything."""
     if sender.client:
-        return _as_named(_find_client(registry, sender, sender.client), session_id)
+        found = _find_client(registry, sender, sender.client)
+        is_another = found.source not in (None, "connection") and found.session_id != session_id
+        if session_id and is_another and is_worker(registry, session_id):
+            return _as_worker(sender, session_id)
+        return _as_named(found, session_id)
     return _find_command_caller(registry, sender, (session_id or "").strip() or None)
 
 
@@ -30,6 +34,16 @@ def resolve_registrant(registry: Registry, sender: Sender, session_id: str | Non
         return _as_connection(registry, found, sender.client)
     if session_id is None or found.session_id in (None, session_id.strip()):
         return _as_named(found, session_id)
+    return _as_worker(sender, session_id)
+
+
+def is_worker(registry: Registry, session_id: str) -> bool:
+    """Return whether a session was registered by name alone, so that no harness speaks for it."""
+    agent = registry.store.agents.get_if_readable(session_id.strip())
+    return agent is not None and not (agent.launch.harness or agent.has_hooks)
+
+
+def _as_worker(sender: Sender, session_id: str) -> Caller:
     worker = rules.session_id(session_id)
     return Caller(sender=sender, session_id=worker, source="argument", is_reserved=True)
 

@@ -17,14 +17,7 @@ def main(already_read: bytes = b"") -> None:
         if reconfigure := getattr(stream, "reconfigure", None):
             # On Windows, Git Bash would keep a carriage return in `$(agent-id whoami)`.
             reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    status = run([_as_utf8(argument) for argument in sys.argv[1:]], already_read)
+    status = run(sys.argv[1:], already_read)
     with suppress(OSError, AttributeError):
         sys.stderr.flush()
     os._exit(status)  # Every write is committed, and tearing Python down takes as long as the work.
-
-
-def _as_utf8(argument: str) -> str:
-    """Return an argument as text. Under an ASCII locale, Python hands over UTF-8 as escapes."""
-    if argument.isascii() or sys.getfilesystemencoding() != "ascii":
-        return argument
-    return os.fsencode(argument).decode(errors="surrogateescape")

@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING
 from identity.callers.caller import own_sender
 from identity.cli.commands import load
 from identity.cli.output import OwnStreams, complain, report_failed_output
-from identity.model.errors import AgentIdError
+from identity.model.errors import AgentIdError, Refused
 from identity.request import Request
+from identity.sources.settings import database_url, load_settings
 from identity.store.registry import Registry
 
 if TYPE_CHECKING:
     from identity.hooks.deadline import Channel
+
+_SHOW_FAULTS_THEMSELVES = ("doctor", "statusline", "watch", "whoami")
 
 
 def run(argv: list[str], already_read: bytes = b"") -> int:
@@ -48,10 +51,19 @@ def _parse_and_run(request: Request, argv: list[str], channel: "Channel") -> int
 
     command, args = parse(argv)
     args.channel = channel
+    if argv[0] not in _SHOW_FAULTS_THEMSELVES:
+        _warn_of_settings(request.registry)
     if not gc.isenabled():  # The imports are over, and some commands run for days.
         gc.freeze()
         gc.enable()
     return int(command.run(request, args))
+
+
+def _warn_of_settings(registry: Registry) -> None:
+    with suppress(Refused):  # The command itself fails on such a fault, and names it.
+        database_url(registry.env)
+        for fault in load_settings(registry.env).faults:
+            registry.warn(fault)
 
 
 def answer(request: Request, argv: list[str], channel: "Channel") -> None:

@@ -5,6 +5,7 @@ import shlex
 import sys
 
 from identity.cli.output import tab_separated
+from identity.model.agent import shown_project
 from identity.model.clock import SECOND, stamp
 from identity.model.revisions import Revision
 from identity.model.text import Json, one_line, pretty_json, reveal_invisible, without_empty
@@ -98,7 +99,8 @@ def _lines(revision: Revision) -> list[str]:
 
 def layer_title(revision: Revision) -> str:
     layer = revision.layer
-    audience = ", ".join(filter(None, (layer.audience.role, *layer.audience.projects[:1])))
+    project = map(shown_project, layer.audience.projects[:1])
+    audience = ", ".join(filter(None, (layer.audience.role, *project)))
     return one_line(f"{layer.scope} layer" + (f" ({audience})" if audience else ""))
 
 

@@ -1,18 +1,22 @@
 """Keeping track of overlaps. Most edits make none, and those load nothing that runs git."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from identity.agents.presence import Presence
 from identity.model.agent import Agent
-from identity.model.edits import EditedFile, Overlap
+from identity.model.clock import SECOND
+from identity.model.edits import Claim, EditedFile, Overlap
 from identity.store.registry import Registry
 from identity.store.store import Store
 
 if TYPE_CHECKING:
     from identity.edits.check import CurrentOverlap
     from identity.model.results import OverlapInfo
+
+_LONGEST_DELIVERY = 30 * SECOND
 
 
 def find_new_overlaps(registry: Registry, agent: Agent, edits: Sequence[EditedFile]) -> None:
@@ -65,7 +69,7 @@ def own_overlaps(
 
 
 def claim_owed(registry: Registry, agent: Agent, most_neighbours: int) -> list["CurrentOverlap"]:
-    """Return overlaps that the agent has not been told of, and count them as told."""
+    """Return overlaps that the agent has not been told of, and keep its other hooks off them."""
     store = registry.store
     if not (owed := store.overlaps.owed_to(agent.session_id)):
         return []
@@ -76,22 +80,28 @@ def claim_owed(registry: Registry, agent: Agent, most_neighbours: int) -> list["
     with store.writing():
         store.agents.lock(agent.session_id)
         # Another hook of this agent may have run meanwhile.
-        unclaimed = {each.key: each for each in store.overlaps.owed_to(agent.session_id)}
+        now = store.now()
+        held = [
+            claim
+            for claim in store.overlaps.claims(agent.session_id)
+            if abs(now - claim.at) < _LONGEST_DELIVERY and registry.processes.exists(claim.pid)
+        ]
+        unclaimed = {each.key: each for each in store.overlaps.owed_to(agent.session_id, held)}
         for key in check.known_over(owed, [each.overlap for each in current]) & unclaimed.keys():
             store.overlaps.delete(unclaimed[key])
         claimed = [each for each in current if each.overlap.key in unclaimed]
         first = list(dict.fromkeys(each.neighbour.session_id for each in claimed))[:most_neighbours]
         claimed = [each for each in claimed if each.neighbour.session_id in first]
         for each in claimed:
-            store.overlaps.set_told(each.overlap, True)
+            store.overlaps.update(each.overlap, claim=Claim(pid=os.getpid(), at=now))
     return claimed
 
 
-def give_back(store: Store, claimed: Sequence["CurrentOverlap"]) -> None:
-    """Mark overlaps as owed again, since the reply that held them was not taken."""
+def settle(store: Store, claimed: Sequence["CurrentOverlap"], *, is_told: bool) -> None:
+    """End the claim on overlaps, once it is known whether the reply that held them was taken."""
     with store.writing():
         for each in claimed:
-            store.overlaps.set_told(each.overlap, False)
+            store.overlaps.update(each.overlap, is_told=is_told)
 
 
 def _pair_with_others(store: Store, edits: Sequence[EditedFile]) -> list[Overlap]:

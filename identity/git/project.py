@@ -5,7 +5,7 @@ This runs for most requests, so it reads git's files and seldom starts a program
 
 import os
 
-from identity.git.refs import common_dir, follow_pointer, read_git_file
+from identity.git.refs import born_at, common_dir, follow_pointer, read_git_file
 from identity.git.remotes import (
     expand_aliases,
     may_be_alias,
@@ -13,8 +13,8 @@ from identity.git.remotes import (
     origin_url,
     spellings,
 )
-from identity.model.agent import Location
-from identity.model.frozen import Frozen
+from identity.model.agent import Location, is_path, repository_key
+from identity.model.frozen import Frozen, replace
 from identity.sources.files import (
     native_path,
     resolved_path,
@@ -25,13 +25,25 @@ from identity.sources.variables import Environment
 _CLONES_FOLLOWED = 4
 
 
+class Repository(Frozen):
+    git_dir: str
+    """The directory that its worktrees share."""
+    checkout: str
+    born: int
+
+    @property
+    def key(self) -> str:
+        return repository_key(self.git_dir, self.born)
+
+
 class Place(Frozen):
     directory: str | None = None
     projects: tuple[str, ...] = ()
-    """The project's name, then the others that agents and profiles may have been stored under:
-    its origin's other spellings, and those from before it had an origin or was a repository."""
+    """The project's name, and then its origin's other spellings."""
     checkout: str | None = None
     git_dir: str | None = None
+    repositories: tuple[Repository, ...] = ()
+    """The checkout's repository and any local ones that it was cloned from."""
 
     @property
     def project(self) -> str | None:
@@ -52,9 +64,7 @@ def locate(
     if not found or (outer and _is_part_of(found, outer, home)):
         found = outer
     if found:
-        checkout, git_dir = found
-        projects = tuple(dict.fromkeys(_names(checkout, git_dir, env)))
-        return Place(directory=directory, projects=projects, checkout=checkout, git_dir=git_dir)
+        return replace(_place_of(*found, env), directory=directory)
     if not launch_dir or launch_dir in (resolved_path(home), os.path.dirname(launch_dir)):
         return Place(directory=directory)
     return Place(directory=directory, projects=(launch_dir,), checkout=launch_dir)
@@ -69,7 +79,8 @@ def removed_checkout(directory: str | None, earlier: Location) -> Place | None:
         return None
     worktrees = os.path.dirname(git_dir)
     shared = os.path.dirname(worktrees) if os.path.basename(worktrees) == "worktrees" else git_dir
-    projects = tuple(dict.fromkeys((earlier.project, *_names(checkout, shared, None))))
+    spelt = [name for name in _place_of(checkout, shared, None).projects if not is_path(name)]
+    projects = tuple(dict.fromkeys((earlier.project, *spelt)))
     return Place(directory=directory, projects=projects, checkout=checkout, git_dir=git_dir)
 
 
@@ -107,21 +118,32 @@ def _is_part_of(inner: tuple[str, str], outer: tuple[str, str], home: str) -> bo
     return nested and common_dir(inner[1]) != common_dir(outer[1])
 
 
-def _names(
+def _place_of(
     checkout: str, git_dir: str, env: Environment | None, clones: int = _CLONES_FOLLOWED
-) -> tuple[str, ...]:
-    """Return a checkout's project name, and then the other names that it may be stored under."""
+) -> Place:
     shared = common_dir(git_dir)
-    url = origin_url(read_git_file(os.path.join(shared, "config")))
-    if not url:
-        return shared, checkout
+    own = Repository(git_dir=shared, checkout=checkout, born=born_at(shared))
+
+    def named(*names: str, cloned_from: tuple[Repository, ...] = ()) -> Place:
+        projects, repositories = tuple(dict.fromkeys(names)), (own, *cloned_from)
+        return Place(
+            projects=projects, checkout=checkout, git_dir=git_dir, repositories=repositories
+        )
+
+    if not (url := origin_url(read_git_file(os.path.join(shared, "config")))):
+        return named(own.key)
     meant = expand_aliases(url, shared, env) if env and may_be_alias(url, checkout) else None
     if written := normalise_remote(url):
-        return *spellings(meant or written), written, shared, checkout
-    # A clone of a local checkout belongs to that checkout's project, whatever that is called.
+        return named(*spellings(meant or written), written)
     path = native_path(url.removeprefix("file://")).removesuffix("/.git")
-    source = resolved_path(os.path.join(checkout, path.removesuffix(os.sep + ".git")))
+    source = resolved_path(os.path.join(checkout, path.removesuffix(os.sep + ".git"))) or path
+    if meant:
+        return named(*spellings(meant), source)
     found = _repository(source)
     if found and found[0] == source and clones:
-        return *_names(*found, env, clones - 1), shared, checkout
-    return *(spellings(meant) if meant else ()), *filter(None, [source]), shared, checkout
+        # A clone belongs to its source's project. A younger repository there is not its source.
+        origin = _place_of(*found, env, clones - 1)
+        if origin.repositories[0].born <= own.born:
+            return named(*origin.projects, cloned_from=origin.repositories)
+    is_bare = os.path.exists(os.path.join(source, "HEAD"))
+    return named(source if is_bare else own.key)

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from identity.model.text import one_line
-from identity.sources.files import MEBIBYTE, read_bytes, resolved_path
+from identity.sources.files import MEBIBYTE, read_bytes, read_start, resolved_path
 
 
 def head_commit(git_dir: str) -> str | None:
@@ -58,13 +58,26 @@ def common_dir(git_dir: str) -> str:
 
 def follow_pointer(file: str, base: str) -> str | None:
     """Return the directory that a file such as `.git` or `commondir` names."""
-    target = read_git_file(file).removeprefix("gitdir:").strip()
+    target = read_git_file(file).removeprefix("gitdir: ")
     return resolved_path(os.path.join(base, target)) if target else None
 
 
 def read_git_file(path: str) -> str:
     """Return the text of one of git's small files, or nothing if it cannot be read."""
     try:
-        return read_bytes(path, 4 * MEBIBYTE).decode(errors="replace").lstrip("\ufeff").strip()
+        return os.fsdecode(read_bytes(path, 4 * MEBIBYTE)).lstrip("\ufeff").rstrip("\r\n")
     except (OSError, ValueError):
         return ""
+
+
+def born_at(git_dir: str) -> int:
+    """Return when git made a repository, by a file that it writes only then, or 0 if none is."""
+    for name in ("description", "objects/info"):  # The second is for an empty template.
+        with suppress(OSError):
+            return os.stat(os.path.join(git_dir, name)).st_mtime_ns
+    return 0
+
+
+def was_cloned(git_dir: str) -> bool:
+    first_move = read_start(os.path.join(git_dir, "logs", "HEAD")).partition(b"\n")[0]
+    return b"\tclone: " in first_move

@@ -26,7 +26,7 @@ _AZURE_FORMS = (
 def origin_url(config: str) -> str | None:
     """Return the origin's address from the text of a repository's `config`."""
     in_origin = False
-    for line in map(str.strip, config.splitlines()):
+    for line in map(str.strip, config.split("\n")):
         if line.startswith("["):
             header, _, line = line[1:].partition("]")
             section, *subsection = header.split() or [""]

@@ -1,5 +1,6 @@
 """The one place that runs git. It takes no optional lock and fetches nothing."""
 
+import os
 import time
 
 from identity.sources.programs import command_line
@@ -50,7 +51,7 @@ class Git:
         try:
             done = subprocess.run(
                 command_line([*argv, *arguments], self._env),
-                input=given.encode(),
+                input=os.fsencode(given),
                 capture_output=True,
                 env=self._env | (env or {}),
                 timeout=self._seconds_left,
@@ -61,4 +62,4 @@ class Git:
             self._seconds_left -= time.monotonic() - started
         if done.returncode not in (0, 1):  # 1 means "no", or a conflict.
             raise Unanswered
-        return done.stdout.decode(errors="replace")
+        return os.fsdecode(done.stdout)

@@ -25,7 +25,7 @@ from identity.model.events import Event, Kind, Outcome, PublishedState
 from identity.model.text import Json, text_at
 from identity.model.tools import PREAPPROVED, SERVER
 from identity.sources.files import read_start
-from identity.sources.variables import Environment, variable
+from identity.sources.variables import Environment, path_in, variable
 
 if TYPE_CHECKING:
     from identity.setup.install import Install
@@ -161,7 +161,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         edited=edited,
         turn_id=text_at(payload, "prompt_id"),
         cwd=text_at(payload, "new_cwd") or text_at(payload, "cwd"),
-        launch_dir=variable(env, "CLAUDE_PROJECT_DIR"),
+        launch_dir=path_in(env, "CLAUDE_PROJECT_DIR"),
         role=None if role == _DEFAULT_AGENT else role,
         prompt=text_at(payload, "prompt"),
         title=_description(payload, agent_id) if agent_id else _title(payload, env, pid),
@@ -238,8 +238,8 @@ def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
         tool = own_tool(text_at(payload, "tool_name"), _TOOL_PREFIX)
         # With no permissionDecision beside it, the user's own rules still decide.
         arguments = with_caller(tool, payload.get("tool_input"), outcome)
-        return hook_output(payload, updatedInput=arguments, additionalContext=outcome.text)
-    return hook_output(payload, additionalContext=outcome.text)
+        return hook_output(payload, outcome, updatedInput=arguments, additionalContext=outcome.text)
+    return hook_output(payload, outcome, additionalContext=outcome.text)
 
 
 def wiring(env: Environment, install: "Install") -> "Wiring":

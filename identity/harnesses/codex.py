@@ -130,7 +130,7 @@ def _edited(payload: Json) -> tuple[str, ...]:
 
 
 def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
-    return hook_output(payload, additionalContext=outcome.text)
+    return hook_output(payload, outcome, additionalContext=outcome.text)
 
 
 def wiring(env: Environment, install: "Install") -> "Wiring":

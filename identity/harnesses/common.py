@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from identity.model.errors import Refused
 from identity.model.events import Outcome
-from identity.model.text import Json, text_at
+from identity.model.text import Json, text_at, without_empty
 from identity.model.tools import SERVER, TOOLS
 from identity.sources.files import read_start
-from identity.sources.variables import SESSION_ID, Environment, home, variable
+from identity.sources.variables import SESSION_ID, Environment, home, path_in
 
 if TYPE_CHECKING:
     from identity.setup.wiring import Vetoes
@@ -29,7 +29,7 @@ HOOK_SECONDS = 10
 
 def directory(env: Environment, name: str, default: str) -> str:
     """Return the folder that a variable names, else its default under the home folder."""
-    return os.path.abspath(variable(env, name) or os.path.join(home(env), default))
+    return os.path.abspath(path_in(env, name) or os.path.join(home(env), default))
 
 
 def session_of(payload: Json) -> str:
@@ -46,7 +46,10 @@ def own_tool(name: str | None, prefix: str) -> str | None:
 def with_caller(tool: str | None, arguments: object, outcome: Outcome) -> Json | None:
     """Return a tool's arguments with the true caller in them, or None if they can stay."""
     given = arguments if isinstance(arguments, dict) else {}
-    if tool is None or _typed_id(given) == outcome.session_id or registers_a_worker(tool, given):
+    typed = _typed_id(given)
+    if tool is None or typed == outcome.session_id or registers_a_worker(tool, given):
+        return None
+    if typed and outcome.is_worker and outcome.is_worker(typed):
         return None
     return given | {"session_id": outcome.session_id}
 
@@ -77,11 +80,11 @@ def _typed_id(arguments: object) -> str:
     return (text_at(arguments, "session_id") or "").strip()
 
 
-def hook_output(payload: Json, **fields: object) -> Json | None:
+def hook_output(payload: Json, outcome: Outcome, **fields: object) -> Json | None:
     """Return the reply that Claude Code and those like it read, or None if it is empty."""
-    if said := {name: value for name, value in fields.items() if value}:
-        return {"hookSpecificOutput": {"hookEventName": payload["hook_event_name"], **said}}
-    return None
+    said = {name: value for name, value in fields.items() if value}
+    specific = said and {"hookEventName": payload["hook_event_name"], **said}
+    return without_empty({"systemMessage": outcome.warning, "hookSpecificOutput": specific}) or None
 
 
 def denied_server_veto() -> "Vetoes":

@@ -19,7 +19,7 @@ from identity.model.agent import StateReason
 from identity.model.events import Event, Kind, Outcome
 from identity.model.text import Json, text_at
 from identity.model.tools import PREAPPROVED, SERVER
-from identity.sources.variables import Environment, variable
+from identity.sources.variables import Environment, path_in
 
 if TYPE_CHECKING:
     from identity.setup.install import Install
@@ -64,7 +64,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         reason=_reason(kind, payload),
         edited=edited,
         cwd=text_at(payload, "cwd"),
-        launch_dir=variable(env, "GEMINI_PROJECT_DIR"),
+        launch_dir=path_in(env, "GEMINI_PROJECT_DIR"),
         prompt=_own_words(payload) if kind == "prompt" else None,
         title=text_at(payload, "tool_input", "title") if is_topic else None,
         # After /clear, a start hook's context is dropped.
@@ -112,8 +112,8 @@ def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
     if payload["hook_event_name"] == "BeforeTool":
         tool = own_tool(text_at(payload, "tool_name"), _TOOL_PREFIX)
         arguments = with_caller(tool, payload.get("tool_input"), outcome)
-        return hook_output(payload, tool_input=arguments)
-    return hook_output(payload, additionalContext=outcome.text)
+        return hook_output(payload, outcome, tool_input=arguments)
+    return hook_output(payload, outcome, additionalContext=outcome.text)
 
 
 def wiring(env: Environment, install: "Install") -> "Wiring":

@@ -22,7 +22,7 @@ from identity.model.agent import StateReason
 from identity.model.events import Event, Kind, Outcome, PublishedState
 from identity.model.text import Json, text_at
 from identity.model.tools import PREAPPROVED, SERVER
-from identity.sources.variables import Environment, home, variable
+from identity.sources.variables import Environment, home, path_in, variable
 
 if TYPE_CHECKING:
     from identity.setup.install import Install
@@ -102,7 +102,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         edited=_edited(payload) if name == "PostToolUse" else (),
         turn_id=text_at(payload, "prompt_id") if name in _WITH_OWN_TURN_ID else None,
         cwd=text_at(payload, "cwd"),
-        launch_dir=variable(env, "QWEN_PROJECT_DIR"),
+        launch_dir=path_in(env, "QWEN_PROJECT_DIR"),
         role=text_at(payload, "agent_type"),
         prompt=text_at(payload, "submitted_prompt"),
         title=_title(kind, payload, agent_id),
@@ -163,7 +163,7 @@ def _title(kind: Kind, payload: Json, agent_id: str | None) -> str | None:
 
 
 def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
-    return hook_output(payload, additionalContext=outcome.text)
+    return hook_output(payload, outcome, additionalContext=outcome.text)
 
 
 def wiring(env: Environment, install: "Install") -> "Wiring":

@@ -18,7 +18,7 @@ from identity.setup.install import Install
 from identity.setup.moves import following_receipts
 from identity.setup.receipts import Receipts
 from identity.setup.wiring import Wiring
-from identity.sources.settings import config_path, load_settings
+from identity.sources.settings import load_settings
 from identity.sources.variables import Environment
 from identity.store import problem_log
 from identity.store.agents import DamagedAgent
@@ -50,14 +50,13 @@ def examine(registry: Registry) -> Iterator[Check]:
 
 
 def _check_registry(registry: Registry) -> Iterator[Check]:
-    try:
-        settings = load_settings(registry.env)
-    except AgentIdError as error:
-        remedy = f"Correct {config_path(registry.env)} or the variable named."
-        yield Check("settings", "broken", str(error), remedy)
-        return
+    settings = load_settings(registry.env)
     chosen = f"self_edit is {settings.self_edit}, auto_summary is {settings.auto_summary}"
-    yield Check("settings", "ok", chosen)
+    if settings.faults:
+        remedy = f"Correct that. Until then {chosen}."
+        yield Check("settings", "broken", ". ".join(settings.faults), remedy)
+    else:
+        yield Check("settings", "ok", chosen)
     try:
         store = registry.store
         checks = [_check_store(store), *_check_records(store), *_check_proposals(store)]
@@ -75,7 +74,7 @@ def _check_store(store: Store) -> Check:
     description += f"; a round trip takes {round_trip * 1000:.0f} ms"
     if round_trip < _FAR_SECONDS:
         return Check("store", "ok", description)
-    remedy = "A start waits for about seven round trips, a prompt for three. Use a nearer database."
+    remedy = "A start waits for about eight round trips, a prompt for three. Use a nearer database."
     return Check("store", "warning", description, remedy)
 
 

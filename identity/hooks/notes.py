@@ -7,9 +7,11 @@ twice.
 """
 
 import os
+import threading
 import time
 from binascii import crc32
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from identity.agents.presence import Presence
 from identity.callers.bindings import Bindings, file_name
@@ -26,6 +28,9 @@ from identity.store.registry import Registry
 _CALLS_KEPT_FOR = 30 * SECOND  # An older call was refused, and never made.
 _DOUBT = "doubt"
 """Marks a call that two agents announced at once. It is refused until one announces it anew."""
+_DELIVERY_SECONDS = 0.5
+
+_deliveries: dict[str, threading.Event] = {}
 
 
 class KeptEvent(Frozen):
@@ -49,6 +54,21 @@ class Notes:
     def told(self, event: Event) -> KnownToAgent | None:
         """Return what the event's agent has been told since it last started or was compacted."""
         return read_stored(KnownToAgent, self._path("told", event))
+
+    @contextmanager
+    def delivering(self, event: Event) -> Iterator[None]:
+        """Hold up the agent's next hook, which may reach this server before `told` is noted."""
+        path = self._path("told", event)
+        _deliveries[path] = done = threading.Event()
+        try:
+            yield
+        finally:
+            _deliveries.pop(path, None)
+            done.set()
+
+    def await_delivery(self, event: Event) -> None:
+        if done := _deliveries.get(self._path("told", event)):
+            done.wait(_DELIVERY_SECONDS)
 
     def set_told(self, event: Event, told: KnownToAgent | None) -> None:
         with suppress(OSError):

@@ -8,12 +8,15 @@ import json
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from identity import harnesses
+from identity.agents.location import locate, place_of
 from identity.agents.presence import Presence
+from identity.agents.private_text import without_private_text
 from identity.agents.saving import record_deaths
 from identity.callers.caller import Sender
-from identity.callers.resolve import harness_caller
+from identity.callers.resolve import harness_caller, is_worker
 from identity.hooks.deadline import Channel, Deadline
 from identity.hooks.hook_event import HookEvent
 from identity.hooks.notes import KeptEvent, Notes, announce_call, sweep
@@ -24,9 +27,9 @@ from identity.model.agent import Agent
 from identity.model.errors import AgentIdError, Damaged, Refused, Unavailable, Unreachable
 from identity.model.events import Outcome
 from identity.model.frozen import replace
-from identity.model.text import Json, parse_json
+from identity.model.text import Json, one_line, parse_json
 from identity.sources.files import MEBIBYTE
-from identity.sources.settings import settings_for_hooks
+from identity.sources.settings import load_settings
 from identity.store import problem_log
 from identity.store.registry import Registry
 from identity.turns.signals import SIGNALLING
@@ -34,7 +37,7 @@ from identity.turns.state import wants_the_user
 
 PAYLOAD_BYTES = 32 * MEBIBYTE  # A payload can hold whole tool results.
 
-_PATIENCE_AFTER_A_FAILURE = 0.25
+_LOCK_TIMEOUT_AFTER_A_FAILURE = 0.25
 
 
 class Hook:
@@ -46,6 +49,7 @@ class Hook:
         self._unstored: HookEvent | None = None
         self._telling: tuple[HookEvent, Reply] | None = None
         self._applied: list[Applied] = []
+        self._has_followed = False
         self._presence = Presence(registry)
 
     def run(self) -> bool:
@@ -56,7 +60,7 @@ class Hook:
         except AgentIdError as error:
             self._report(str(error))
         except Exception as error:  # Not even a bug may get in the harness's way.
-            self._report(f"unexpected {error!r}")
+            self._report(_describe_bug(error))
         is_in_time = self._deadline.claim()
         with suppress(AgentIdError):
             self._deliver(reply, is_in_time)
@@ -69,11 +73,16 @@ class Hook:
     def _handle(self) -> str:
         adapter, registry = harnesses.adapter(self._harness), self._registry
         payload = _read_payload(self._channel)
-        if (event := adapter.parse(payload, self._sender.env)) is None:
+        if (parsed := adapter.parse(payload, self._sender.env)) is None:
             return ""
+        settings = load_settings(self._sender.env)
+        event = without_private_text(parsed, settings.auto_summary)
+        is_opening = event.kind == "start" and not event.parent_session_id
+        faults = settings.faults if is_opening else ()
+        warning = one_line(f"agent-id: {faults[0]}") if faults else None
 
         def render(outcome: Outcome) -> str:
-            reply = adapter.reply(payload, event, outcome)
+            reply = adapter.reply(payload, event, replace(outcome, warning=warning))
             return "" if reply is None else json.dumps(reply, separators=(",", ":")) + "\n"
 
         # Ready before the registry is asked, so a subagent's call never passes as its parent's.
@@ -85,6 +94,7 @@ class Hook:
     def _find_outcome(self, received: HookEvent) -> Outcome:
         event, notes = received.event, self._notes(received)
         self._bind(received)
+        notes.await_delivery(event)
         if event.kind in ("start", "compact", "end"):
             notes.set_told(event, None)
         told = notes.told(event)
@@ -96,7 +106,7 @@ class Hook:
             self._deadline.progressed_at = self._registry.progressed_at
         needs_agent = is_owed or (takes_notice and event.kind == "prompt")
         agent, is_stored = self._store(received, notes, or_read=needs_agent)
-        message = Reply(self._registry, self._presence, received, told)
+        message = Reply(self._registry, self._presence, received, told, self._has_followed)
         # A late event of an agent that has stopped has nobody to tell.
         if not (is_stored and agent and agent.life.ended):
             self._telling = received, message
@@ -112,6 +122,7 @@ class Hook:
             session_id=session_id,
             context=message.context or None,
             notice=message.notice or None,
+            is_worker=partial(is_worker, self._registry),
             wants_summary=event.kind == "turn_end"
             and bool(agent and takes_model_summary(received, agent)),
         )
@@ -140,13 +151,14 @@ class Hook:
             self._report(str(error))
             if not or_read or isinstance(error, Damaged):
                 return None, False
-            registry.lock_timeout = _PATIENCE_AFTER_A_FAILURE
+            registry.lock_timeout = _LOCK_TIMEOUT_AFTER_A_FAILURE
             return read_involved(registry.store, received)[0], False
         self._unstored = None
         notes.drop(_to_keep(received))  # It was kept if time ran out meanwhile.
         problem_log.note_hook_ran(registry.root, self._harness)
         try:
-            _find_overlaps(registry, self._applied)
+            _follow_up(registry, self._applied)
+            self._has_followed = self._applied[-1].has_moved
         except Unavailable as error:
             self._report(str(error))
         return self._applied[-1].agent, True
@@ -158,15 +170,12 @@ class Hook:
                 self._channel.send(self._deadline.fallback if reply is None else reply)
             return
         received, message = self._telling
-        notes, tells_more = self._notes(received), message.told != message.told_before
-        if is_in_time:
-            if tells_more:  # Noted first, since the next hook may start the moment that it is sent.
+        notes = self._notes(received)
+        with notes.delivering(received.event):
+            is_taken = is_in_time and self._channel.send(reply)
+            if is_taken and message.told != message.told_before:
                 notes.set_told(received.event, message.told)
-            if self._channel.send(reply):
-                return
-            if tells_more:
-                notes.set_told(received.event, message.told_before)
-        message.give_back_overlaps()
+        message.settle_overlaps(is_taken=is_taken)
 
     def _report(self, problem: str) -> None:
         """Leave the problem for `doctor`, and the event for the next hook if it is not stored."""
@@ -184,7 +193,7 @@ def catch_up(registry: Registry, sender: Sender) -> None:
     if missed := notes.missed():
         applied = _store_events(registry, sender, notes, [])
         _notify(registry, applied)
-        _find_overlaps(registry, applied)
+        _follow_up(registry, applied)
         problem_log.note_hook_ran(registry.root, missed[-1].harness)
 
 
@@ -227,12 +236,22 @@ def _apply_in_order(
     return [applied]
 
 
-def _find_overlaps(registry: Registry, applied: Sequence[Applied]) -> None:
+def _follow_up(registry: Registry, applied: Sequence[Applied]) -> None:
+    """Look for what stored events may have revealed: a repository that has changed, or overlaps."""
     for each in applied:
-        if each.agent and each.edits and not each.agent.life.ended:
+        if (agent := each.agent) is None or agent.life.ended:
+            continue
+        elsewhere = {e.checkout for e in each.edits if e.project != agent.location.project}
+        if elsewhere or (each.has_moved and agent.location.git_dir):
+            from identity.projects.following import follow_repository
+
+            follow_repository(registry, place_of(registry, agent, None))
+            for checkout in elsewhere - {agent.location.checkout}:
+                follow_repository(registry, locate(registry, checkout, None))
+        if each.edits:
             from identity.edits.overlaps import find_new_overlaps
 
-            find_new_overlaps(registry, each.agent, each.edits)
+            find_new_overlaps(registry, agent, each.edits)
 
 
 def _notify(registry: Registry, applied: Sequence[Applied]) -> None:
@@ -241,16 +260,22 @@ def _notify(registry: Registry, applied: Sequence[Applied]) -> None:
         each.agent.session_id: each.agent for each in applied if each.agent and each.has_changed
     }
     for agent in filter(wants_the_user, latest.values()):
-        if command := settings_for_hooks(registry.env).notify_command:
+        if command := load_settings(registry.env).notify_command:
             from identity.views.for_people.notify import notify
 
             notify(registry, command, agent)
 
 
 def _to_keep(received: HookEvent) -> KeptEvent:
-    """Return the event as it is kept in a note: without the user's prompt."""
-    event = replace(received.event, prompt=None)
-    return KeptEvent(harness=received.harness, event=event, at=received.at)
+    return KeptEvent(harness=received.harness, event=received.event, at=received.at)
+
+
+def _describe_bug(error: Exception) -> str:
+    """Say what went wrong and where. The error's own message may quote the user's prompt."""
+    import traceback
+
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"unexpected {type(error).__name__} in {frame.filename}, line {frame.lineno}"
 
 
 def _restore(kept: KeptEvent, registry: Registry, sender: Sender) -> HookEvent:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from identity import harnesses
 from identity.agents.location import move
 from identity.agents.presence import Presence
+from identity.agents.private_text import as_shown
 from identity.agents.register import ensure_parent, new_agent, revive
 from identity.agents.saving import save
 from identity.callers.launch import find_terminal, read_role_and_seat
@@ -17,8 +18,9 @@ from identity.model.edits import EditedFile
 from identity.model.errors import Refused
 from identity.model.events import Event
 from identity.model.frozen import Frozen, replace
+from identity.sources.config_file import AutoSummary
 from identity.sources.files import resolved_path
-from identity.sources.settings import AutoSummary, settings_for_hooks
+from identity.sources.settings import load_settings
 from identity.sources.variables import SESSION_ID, variable
 from identity.store.registry import Registry
 from identity.store.store import Store
@@ -34,6 +36,8 @@ class Applied(Frozen):
     edits: Sequence[EditedFile] = ()
     """Those that may overlap with another agent's, and have not been checked."""
     has_changed: bool = False
+    has_moved: bool = False
+    """Whether it has started, or gone to another checkout than its own or its parent's."""
 
 
 def apply_event(registry: Registry, presence: Presence, received: HookEvent) -> Applied:
@@ -74,7 +78,10 @@ def apply_event(registry: Registry, presence: Presence, received: HookEvent) -> 
     agent = release.others(agent, known.values())
     if before and before.files and presence.stop_signal(before):
         edits = store.edits.of(agent.session_id)  # Others may have edited them while it was away.
-    return Applied(agent=agent, edits=edits, has_changed=has_changed)
+    earlier = before or known.get(event.parent_session_id or "")
+    is_opening = event.kind == "start" and not agent.launch.parent
+    has_moved = is_opening or agent.location.checkout != (earlier and earlier.location.checkout)
+    return Applied(agent=agent, edits=edits, has_changed=has_changed, has_moved=has_moved)
 
 
 def read_involved(store: Store, received: HookEvent) -> tuple[Agent | None, dict[str, Agent]]:
@@ -127,11 +134,14 @@ def _after_event(
         agent = replace(agent, cwd=cwd, location=location)
     if event.session_file:
         agent = replace(agent, launch=replace(agent.launch, session_file=event.session_file))
-    if (text := _automatic_summary(received, agent)) and _is_new(text, agent.summary):
-        agent = replace(agent, summary=Summary(text=text, at=now, automatic=True))
-    title = rules.fit_summary(event.title) if event.title else None
-    if title and _is_new(title, agent.title) and _auto_summary(received) != "off":
-        agent = replace(agent, title=Summary(text=title, at=now, automatic=True))
+    shows_titles = _auto_summary(received) != "off"
+    agent = as_shown(agent, hides_all=not shows_titles)
+    if shows_titles != agent.launch.shows_titles:
+        agent = replace(agent, launch=replace(agent.launch, shows_titles=shows_titles))
+    if event.summary and not _has_own_summary(agent) and _is_new(event.summary, agent.summary):
+        agent = replace(agent, summary=Summary(text=event.summary, at=now, automatic=True))
+    if event.title and _is_new(event.title, agent.title):
+        agent = replace(agent, title=Summary(text=event.title, at=now, automatic=True))
     return replace(
         agent,
         location=replace(agent.location, branch=presence.branch(agent)),
@@ -184,24 +194,12 @@ def _note_launch(received: HookEvent, agent: Agent, cwd: str | None) -> Agent:
         inherited=variable(caller.sender.env, SESSION_ID),
         in_daemon=caller.in_daemon,
         terminal=find_terminal(caller),
-        shows_titles=_auto_summary(received) != "off",
     )
     launch_dir = resolved_path(
         storable_directory(event.launch_dir) or (cwd if starts_afresh else None)
     )
     location = replace(agent.location, launch_dir=launch_dir or agent.location.launch_dir)
     return replace(agent, launch=launch, location=location)
-
-
-def _automatic_summary(received: HookEvent, agent: Agent) -> str | None:
-    event = received.event
-    if event.summary and takes_model_summary(received, agent):
-        return rules.fit_summary(event.summary)
-    if event.prompt and not _has_own_summary(agent) and _auto_summary(received) == "prompt":
-        from identity.hooks.summaries import from_prompt
-
-        return from_prompt(event.prompt)
-    return None
 
 
 def _has_own_summary(agent: Agent) -> bool:
@@ -213,4 +211,4 @@ def _is_new(text: str, summary: Summary | None) -> bool:
 
 
 def _auto_summary(received: HookEvent) -> AutoSummary:
-    return settings_for_hooks(received.caller.sender.env).auto_summary
+    return load_settings(received.caller.sender.env).auto_summary

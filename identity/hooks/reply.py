@@ -18,8 +18,7 @@ from identity.model.agent import Agent, Location
 from identity.model.errors import Unavailable
 from identity.model.events import KnownToAgent
 from identity.model.frozen import replace
-from identity.model.revisions import Audience
-from identity.sources.settings import settings_for_hooks
+from identity.sources.settings import load_settings
 from identity.store.registry import Registry
 from identity.store.store import PossibleNews
 
@@ -37,8 +36,15 @@ class Reply:
     """The text for one hook's reply. `told` records what the agent knows once it has read it."""
 
     def __init__(
-        self, registry: Registry, presence: Presence, received: HookEvent, told: KnownToAgent | None
+        self,
+        registry: Registry,
+        presence: Presence,
+        received: HookEvent,
+        told: KnownToAgent | None,
+        has_followed: bool,
     ) -> None:
+        """`has_followed` says that the project's data is under its present name already."""
+        self._has_followed = has_followed
         self.told_before = self.told = told
         self.context = ""
         self._overlaps: list[CurrentOverlap] = []
@@ -56,6 +62,7 @@ class Reply:
             describe_neighbours,
             describe_no_neighbours,
             introduce,
+            settings_fault,
             start_context,
         )
 
@@ -68,6 +75,8 @@ class Reply:
         elif agent:
             introduction.append(neighbours := describe_neighbours(self._lists(), agent, place))
             neighbours = neighbours if self._received.event.kind in ("start", "compact") else None
+        if agent and not agent.launch.parent and not self._program.holds_context:
+            introduction += settings_fault(self._received.caller.sender.env)
         self.context = start_context(introduction, profile, self._program.context_bytes)
         told = replace(
             self.told or KnownToAgent(has_name=False), has_name=bool(agent), neighbours=neighbours
@@ -92,12 +101,12 @@ class Reply:
             if news.is_owed_overlaps and self._room >= _ROOM_FOR_OVERLAPS:
                 self._add_overlaps(agent)
 
-    def give_back_overlaps(self) -> None:
-        """Mark the overlaps in this reply as owed again, since it was not taken."""
+    def settle_overlaps(self, *, is_taken: bool) -> None:
+        """Mark the overlaps in this reply as told, or as owed again."""
         if self._overlaps:
-            from identity.edits.overlaps import give_back
+            from identity.edits.overlaps import settle
 
-            give_back(self._registry.store, self._overlaps)
+            settle(self._registry.store, self._overlaps, is_told=is_taken)
 
     def _add_instructions(self, agent: Agent, told: KnownToAgent) -> KnownToAgent:
         profile = self._read_profile(*self._place_and_role(agent))
@@ -137,7 +146,7 @@ class Reply:
         from identity.views.for_agents import notices
 
         self._overlaps = claim_owed(self._registry, agent, self._room // _ROOM_FOR_OVERLAPS)
-        if self._overlaps and settings_for_hooks(self._registry.env).overlap_notices:
+        if self._overlaps and load_settings(self._registry.env).overlap_notices:
             self._notices += notices.about_overlaps(self._overlaps)
 
     @property
@@ -152,9 +161,10 @@ class Reply:
         return AgentLists(self._registry.store, self._presence)
 
     def _read_profile(self, place: Place, role: str | None) -> "Profile":
-        from identity.profiles.layers import read_profile
+        from identity.profiles.layers import profile_at
 
-        return read_profile(self._registry.store, Audience(projects=place.projects, role=role))
+        unfollowed = replace(place, repositories=()) if self._has_followed else place
+        return profile_at(self._registry, unfollowed, role)
 
     def _place_and_role(self, agent: Agent | None) -> tuple[Place, str | None]:
         registry, event, caller = self._registry, self._received.event, self._received.caller

@@ -145,6 +145,10 @@ class Location(Frozen):
     """As of the last write. Only other machines use it; this one reads the checkout."""
 
     @property
+    def project_to_show(self) -> str | None:
+        return self.project and shown_project(self.project)
+
+    @property
     def machine_to_show(self) -> str | None:
         """The host name, or None in a registry that serves only one machine."""
         return (self.site and self.machine) or None
@@ -216,6 +220,21 @@ class Agent(Frozen):
         return max(self.updated_at, self.least_version)
 
 
+class KnownRepository(Frozen):
+    """A repository as it was last seen, by which it is recognised after a move or a new origin."""
+
+    site: str = ""
+    git_dir: str
+    born: int
+    """When git made it. A move keeps this, and a new clone has its own."""
+    commit: str | None = None
+    projects: tuple[str, ...]
+    """The names of its project."""
+    first_seen: int
+    has_left: bool = False
+    """It has been found again under another `git_dir` or `born`."""
+
+
 class StateChange(Frozen):
     """One line of the log."""
 
@@ -233,10 +252,21 @@ def state_change(agent: Agent, state: Signal, at: int) -> StateChange:
     )
 
 
+def shown_project(project: str) -> str:
+    """Return a project as people know it: its origin, or only the path of a `repository_key`."""
+    return project.partition("//")[0] if is_path(project) else project
+
+
+def repository_key(git_dir: str, born: int) -> str:
+    """Return the project of a repository with no origin. A later one at its path has another."""
+    return f"{git_dir}//{born}"
+
+
 def short_name(project: str) -> str:
     """Return the last part of an origin, or of a path from any system, but never `.git`."""
-    is_from_windows = is_path(project) and not project.startswith("/")
-    path = project.replace("\\", "/") if is_from_windows else project
+    path = shown_project(project)
+    if is_path(path) and not path.startswith("/"):
+        path = path.replace("\\", "/")
     return path.removesuffix("/.git").rpartition("/")[2]
 
 

@@ -34,3 +34,10 @@ class Overlap(Frozen):
     def key(self) -> OverlapKey:
         """The two agents and the file, whichever checkouts the edits were made in."""
         return self.own.session_id, self.other.session_id, self.own.project, self.own.path
+
+
+class Claim(Frozen):
+    """The process that is about to tell an agent of an overlap. If it dies, another does."""
+
+    pid: int
+    at: int

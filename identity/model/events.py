@@ -1,5 +1,6 @@
 """What harnesses report and what they are told, in forms that name no harness."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from identity.model.agent import State, StateReason
@@ -78,8 +79,12 @@ class Outcome(Frozen):
     """The agent's name and standing instructions."""
     notice: str | None = None
     """News, to be read once."""
+    warning: str | None = None
+    """For the user, where a harness can show one."""
     wants_summary: bool = False
     """A summary that a model wrote would be stored."""
+    is_worker: Callable[[str], bool] | None = None
+    """Tells whether a session id is that of a worker, for which another agent may speak."""
 
     @property
     def text(self) -> str | None:

@@ -1,9 +1,11 @@
 """What the registry stores about profiles: an append-only history of each layer."""
 
+from collections.abc import Iterable
 from typing import Literal, get_args
 
-from identity.model.frozen import Frozen
-from identity.model.text import Json
+from identity.model.agent import shown_project
+from identity.model.frozen import Frozen, replace
+from identity.model.text import Json, merge_patch, one_line, same_json
 
 Scope = Literal["user", "project", "role"]
 RevisionStatus = Literal["applied", "pending", "approved", "rejected"]
@@ -13,6 +15,10 @@ SCOPES: tuple[Scope, ...] = get_args(Scope)
 STATUSES: tuple[RevisionStatus, ...] = get_args(RevisionStatus)
 SELF_EDIT_MODES: tuple[SelfEdit, ...] = get_args(SelfEdit)
 """From loosest to tightest."""
+
+
+USER = "user"
+"""The author of a change that no agent made."""
 
 
 class Audience(Frozen):
@@ -37,6 +43,11 @@ class Layer(Frozen):
         """Its place in the joining order, from general to particular. A profile has one of each."""
         return SCOPES.index(self.scope), self.audience.role is not None
 
+    @property
+    def key(self) -> tuple[Scope, str]:
+        """What tells it from the other layers of its project."""
+        return self.scope, (self.audience.role or "").casefold()
+
 
 class Edit(Frozen):
     """A change to one layer. `clear` acts first."""
@@ -51,8 +62,8 @@ class Edit(Frozen):
 class Revision(Frozen):
     """The whole content of one layer after one change."""
 
-    number: int
-    uid: str
+    number: int = 0
+    uid: str = ""
     """Unlike the number, the same in every registry that it is imported into."""
     status: RevisionStatus
     """Only `applied` reaches agents. Approval marks a proposal `approved` and adds such a one."""
@@ -71,8 +82,73 @@ class Revision(Frozen):
     reason: str | None = None
     undoes: str | None = None
     """The `uid` of the revision that it takes back."""
+    joins: str | None = None
+    """The `uid` of a revision whose text it brings in, from another project name or registry."""
+
+    @property
+    def content(self) -> Json:
+        return {"system_prompt": self.system_prompt, "extra_config": self.extra_config}
+
+    @property
+    def is_by_an_agent(self) -> bool:
+        return self.author != USER and not self.joins
 
     @property
     def short_author(self) -> str:
         """An agent's name without its realm, for narrow columns."""
         return self.author.partition(" of ")[0]
+
+
+def heads_of(revisions: Iterable[Revision]) -> dict[tuple[Scope, str], Revision]:
+    """Return the newest applied revision of each layer, from one project's, oldest first."""
+    return {each.layer.key: each for each in revisions if each.status == "applied"}
+
+
+def joined(first: Revision, second: Revision, ancestor: Revision | None = None) -> Revision:
+    """Return `first` with the lines of `second` that it lacks, and with the keys of `second`.
+
+    What their common `ancestor` had and either has dropped was dropped on purpose, and stays out.
+    """
+    ours, theirs, was = (
+        each.system_prompt.split("\n") if each else [] for each in (first, second, ancestor)
+    )
+    kept = [line for line in ours if line in theirs or line not in was or not line.strip()]
+    added = [line for line in theirs if line not in ours and line not in was]
+    text = "\n".join(filter(None, ("\n".join(lines).strip("\n") for lines in (kept, added))))
+    before = ancestor.extra_config if ancestor else {}
+    changed = {k: v for k, v in second.extra_config.items() if not same_json(v, before.get(k))}
+    patch = dict.fromkeys(before.keys() - second.extra_config.keys()) | changed
+    config = merge_patch(first.extra_config, patch)
+    return replace(first, system_prompt=text, extra_config=config, joins=second.uid)
+
+
+class InstructionChange(Frozen):
+    """A change that an agent made to standing instructions, as the user is shown it."""
+
+    revision: Revision
+    text: str
+    """What it added or took out, on one line."""
+
+    @property
+    def at(self) -> int:
+        return self.revision.at
+
+    @property
+    def audience(self) -> str:
+        audience = self.revision.layer.audience
+        where = shown_project(audience.projects[0]) if audience.projects else "every project"
+        if not audience.projects and self.revision.layer.scope != "user":
+            where = "no project"
+        return one_line(f"{audience.role} in {where}" if audience.role else where)
+
+    def to_dict(self) -> Json:
+        """Return the keys that a change of state has too, and its own under `instructions`."""
+        revision = self.revision
+        own = {"revision": revision.number, "scope": revision.layer.scope, "for": self.audience}
+        return {
+            "session_id": revision.author_id or "",
+            "name": revision.author,
+            "state": "working",
+            "state_reason": "instructions",
+            "instructions": own | {"text": self.text},
+        }

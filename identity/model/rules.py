@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from identity.model.errors import Refused
-from identity.model.text import compact_json, is_unicode, one_line, quoted, without_controls
+from identity.model.text import (
+    as_key,
+    as_unicode,
+    compact_json,
+    is_unicode,
+    one_line,
+    quoted,
+)
 
 SESSION_ID_LIMIT = 200
 NAME_PART_LIMIT = 64
@@ -47,7 +54,13 @@ def bounded(value: str, what: str, limit: int) -> str:
 
 
 def line(value: str, what: str, limit: int) -> str:
-    return bounded(one_line(value), what, limit)
+    return bounded(one_line(value) if is_unicode(value) else value, what, limit)
+
+
+def prompt(value: str, what: str, limit: int = PROMPT_LIMIT) -> str:
+    if "\0" in value:
+        raise Refused(f"{what} holds NUL characters, as UTF-16 does; save the text as UTF-8")
+    return bounded(value if value.strip() else "", what, limit)
 
 
 def choice(value: str, what: str, allowed: Sequence[_Choice]) -> _Choice:
@@ -96,21 +109,20 @@ def fit_role(value: str) -> str | None:
 
 
 def _cut_to(limit: int, value: str) -> str | None:
-    clean = one_line(value[:PATH_LIMIT])[:limit].rstrip()
-    return clean if clean and is_unicode(clean) else None
+    return one_line(value[:PATH_LIMIT])[:limit].rstrip() or None
 
 
 def directory(value: str) -> str:
-    clean = bounded(value.strip(), "cwd", PATH_LIMIT)
-    if clean != without_controls(clean):
-        raise Refused(f"cwd {quoted(clean)} holds control characters; remove them")
-    return clean
+    """Check a path. It is never cleaned, since that would make it another folder's."""
+    bounded(as_unicode(value) if value.strip() else "", "cwd", PATH_LIMIT)
+    if "\0" in value:
+        raise Refused(f"cwd {quoted(value)} holds a NUL character; remove it")
+    return value
 
 
 def is_file_path(relative: str) -> bool:
-    """Return whether the path of an edited file can be stored, and shown to an agent."""
-    is_storable = is_unicode(relative) and len(relative.encode()) <= FILE_PATH_BYTES
-    return is_storable and relative == without_controls(relative)
+    """Return whether the path of an edited file can be stored."""
+    return "\0" not in relative and len(as_key(relative).encode()) <= FILE_PATH_BYTES
 
 
 def alias(value: str) -> str:

@@ -14,9 +14,11 @@ NO_KEYS: Mapping[str, Any] = {}
 
 _BIDI = (0x061C, 0x200E, 0x200F, *range(0x202A, 0x202F), *range(0x2066, 0x206A))
 _LEGAL_IN_JSON = (*range(0x7F, 0xA0), 0x2028, 0x2029, *_BIDI)
-_DROP_CONTROLS = dict.fromkeys((*range(0x20), *_LEGAL_IN_JSON))
+_NOT_TEXT = dict.fromkeys(range(0xD800, 0xE000), "\ufffd")
+"""Lone surrogates, which is how Python holds the bytes of a path that is not UTF-8."""
+_DROP_CONTROLS = dict.fromkeys((*range(0x20), *_LEGAL_IN_JSON)) | _NOT_TEXT
 _KEEP_LAYOUT = _DROP_CONTROLS | {ord("\n"): "\n", ord("\t"): "\t"}
-_ESCAPE_CONTROLS = {code: f"\\u{code:04x}" for code in _LEGAL_IN_JSON}
+_ESCAPE_CONTROLS = {code: f"\\u{code:04x}" for code in _LEGAL_IN_JSON} | _NOT_TEXT
 
 
 def without_controls(text: str) -> str:
@@ -61,6 +63,16 @@ def is_unicode(text: str) -> bool:
     return True
 
 
+def as_unicode(text: str) -> str:
+    """Return the text with a mark in the place of each byte that is not UTF-8, to be shown."""
+    return text if text.isascii() else text.translate(_NOT_TEXT)
+
+
+def as_key(text: str) -> str:
+    """Return the text with each byte that is not UTF-8 spelt out, so that paths stay distinct."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
 def parse_json(text: str | bytes, what: str) -> Any:
     try:
         return json.loads(text, parse_constant=_refuse_constant)
@@ -79,12 +91,12 @@ def compact_json(value: object) -> str:
 
 
 def safe_json(value: object) -> str:
-    """Return compact JSON that is safe on a terminal and loses nothing."""
+    """Return compact JSON that is safe on a terminal and for any reader."""
     return _escape_controls(compact_json(value))
 
 
 def pretty_json(value: object) -> str:
-    """Return indented JSON that is safe on a terminal and loses nothing."""
+    """Return indented JSON that is safe on a terminal and for any reader."""
     return _escape_controls(json.dumps(value, ensure_ascii=False, indent=2))
 
 
@@ -106,3 +118,14 @@ def text_at(document: object, *path: str) -> str | None:
     for key in path:
         document = document.get(key) if isinstance(document, dict) else None
     return document if isinstance(document, str) and document else None
+
+
+def merge_patch(target: object, patch: Json) -> Json:
+    """Apply RFC 7386: objects merge, null deletes, and anything else replaces."""
+    merged = dict(target) if isinstance(target, dict) else {}
+    for key, value in patch.items():
+        if value is None:
+            merged.pop(key, None)
+        else:
+            merged[key] = merge_patch(merged.get(key), value) if isinstance(value, dict) else value
+    return merged

@@ -1,19 +1,20 @@
 """Changing a profile. Every change is a new revision, and `self_edit` decides whose count."""
 
-import os
-
 from identity.agents.presence import Presence
 from identity.agents.register import begin_write
 from identity.agents.saving import save
 from identity.callers.caller import Caller
+from identity.git.project import Place
 from identity.model import rules
 from identity.model.errors import Refused
 from identity.model.frozen import Frozen, fields_set, replace
-from identity.model.revisions import Audience, Edit, Layer, Revision, RevisionStatus
-from identity.model.text import Json, compact_json, same_json
-from identity.profiles.layers import Profile, merge_patch, read_profile
+from identity.model.revisions import USER, Audience, Edit, Layer, Revision, RevisionStatus
+from identity.model.text import Json, compact_json, merge_patch, same_json
+from identity.profiles.layers import Profile, read_profile
+from identity.projects.following import follow_repository
 from identity.sources.settings import config_path, load_settings
 from identity.store.registry import Registry
+from identity.store.store import Store
 
 CLEARABLE = ("system_prompt", "extra_config")
 
@@ -38,10 +39,12 @@ class Saved(Frozen):
     """If not, the edit changed nothing, and `revision` is the one that says the same, if any."""
 
 
-def configure(registry: Registry, caller: Caller, change: Change) -> Saved:
-    store, edit, layer = registry.store, _check(change.edit), change.layer
+def configure(registry: Registry, caller: Caller, place: Place, change: Change) -> Saved:
+    store, layer = registry.store, change.layer
+    edit = _check(change.edit, _longest_prompt(store, change))
     reason = rules.line(change.reason, "reason", rules.REASON_LIMIT) if change.reason else None
     status = status_of_changes_by(caller)
+    follow_repository(registry, place)
     with store.writing(exclusive=True):
         author = _name_author(registry, caller)
         profile = read_profile(store, change.audience)
@@ -57,8 +60,6 @@ def configure(registry: Registry, caller: Caller, change: Change) -> Saved:
             if is_same_edit and (proposal.status, proposal.layer.rank) == (status, layer.rank):
                 return Saved(revision=proposal, is_new=False)
         revision = Revision(
-            number=store.revisions.next_number(),
-            uid=new_uid(),
             status=status,
             layer=layer,
             site=store.site,
@@ -72,14 +73,19 @@ def configure(registry: Registry, caller: Caller, change: Change) -> Saved:
             reason=reason,
             undoes=change.undoes,
         )
-        store.revisions.save(revision)
+        revision = store.revisions.add(revision)
+        if caller.is_agent and status == "applied" and layer.scope == "user":
+            store.memos.put("unseen revision", str(revision.number))
         return Saved(revision=revision)
 
 
 def status_of_changes_by(caller: Caller) -> RevisionStatus:
     """Return `applied` or `pending`. Refuse an agent when profiles are locked."""
     env = caller.sender.env
-    mode = load_settings(env).self_edit if caller.is_agent else "open"
+    settings = load_settings(env)
+    mode = settings.self_edit if caller.is_agent else "open"
+    if mode == "locked" and settings.faults:
+        raise Refused(f"profiles are locked. Ask the user to mend this: {settings.faults[0]}")
     if mode == "locked":
         raise Refused(
             f'profiles are locked (self_edit = "locked", in {config_path(env)} or '
@@ -104,28 +110,29 @@ def apply_edit(head: Revision | None, edit: Edit) -> tuple[str, Json]:
 
 
 def content_of(revision: Revision | None) -> Json:
-    if revision is None:
-        return {"system_prompt": "", "extra_config": {}}
-    return {"system_prompt": revision.system_prompt, "extra_config": revision.extra_config}
+    return revision.content if revision else {"system_prompt": "", "extra_config": {}}
 
 
-def new_uid() -> str:
-    return os.urandom(12).hex()
+def _longest_prompt(store: Store, change: Change) -> int:
+    """Return the limit on a layer's text. One that was joined past the usual can still be cut."""
+    if len(change.edit.system_prompt or "") <= rules.PROMPT_LIMIT:
+        return rules.PROMPT_LIMIT
+    history = store.revisions.history(change.layer.audience, "applied")
+    lengths = [len(each.system_prompt) for each in history if each.layer.key == change.layer.key]
+    return max([rules.PROMPT_LIMIT, *lengths])
 
 
-def _check(edit: Edit) -> Edit:
+def _check(edit: Edit, limit: int) -> Edit:
     if not fields_set(replace(edit, extra_config=edit.extra_config or None)):
         raise Refused(
             "nothing to change; give system_prompt, append_prompt, extra_config, clear or undo"
         )
     if edit.system_prompt is not None and edit.append_prompt is not None:
         raise Refused("give system_prompt or append_prompt, not both")
-    for name, text in (
-        ("system_prompt", edit.system_prompt),
-        ("append_prompt", edit.append_prompt),
-    ):
-        if text is not None:
-            rules.bounded(text if text.strip() else "", name, rules.PROMPT_LIMIT)
+    if edit.system_prompt is not None:
+        rules.prompt(edit.system_prompt, "system_prompt", limit)
+    if edit.append_prompt is not None:
+        rules.prompt(edit.append_prompt, "append_prompt")
     rules.check_json(edit.extra_config, "extra_config")
     clear = tuple(rules.choice(name, "the field to clear", CLEARABLE) for name in edit.clear)
     return replace(edit, clear=clear)
@@ -144,7 +151,7 @@ def _check_expectation(change: Change, profile: Profile) -> None:
 def _name_author(registry: Registry, caller: Caller) -> str:
     """Return the author as text, so that the history outlives the author's record."""
     if not caller.is_agent:
-        return "user"
+        return USER
     if caller.session_id is None:
         return f"an unregistered agent in {caller.harness or 'an unknown client'}"
     presence = Presence(registry)

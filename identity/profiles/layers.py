@@ -2,12 +2,21 @@
 
 from binascii import crc32
 
+from identity.git.project import Place
 from identity.model import rules
 from identity.model.errors import Refused
-from identity.model.frozen import Frozen
-from identity.model.revisions import SCOPES, Audience, Layer, Revision
-from identity.model.text import Json, compact_json
+from identity.model.frozen import Frozen, replace
+from identity.model.revisions import SCOPES, Audience, Layer, Revision, Scope, joined
+from identity.model.text import Json, compact_json, merge_patch
+from identity.projects.following import carried_over
+from identity.projects.former import survey
+from identity.sources.texts import passage
+from identity.store.registry import Registry
 from identity.store.store import Store
+
+
+class NoProject(Refused):
+    """A change needs a project, and none is known. The message is for a caller of `configure`."""
 
 
 class Profile(Frozen):
@@ -41,34 +50,40 @@ def read_profile(store: Store, audience: Audience) -> Profile:
     return Profile(heads=store.revisions.heads(audience))
 
 
+def profile_at(registry: Registry, place: Place, role: str | None) -> Profile:
+    """Return a role's profile in a place, with instructions that have yet to follow it there."""
+    store, audience = registry.store, Audience(projects=place.projects, role=role)
+    heads = {head.layer.rank: head for head in store.revisions.heads(audience)}
+    for name in survey(store, registry.env, place).names:
+        for each in carried_over(store, name, place):
+            if each.layer.scope == "project" or audience.has_role(each.layer.audience.role):
+                head = heads.get(each.layer.rank)
+                heads[each.layer.rank] = (
+                    replace(joined(head, each), number=each.number) if head else each
+                )
+    return Profile(heads=[heads[rank] for rank in sorted(heads)])
+
+
 def head_of(store: Store, layer: Layer) -> Revision | None:
     return read_profile(store, layer.audience).head_of(layer)
 
 
+def default_scope(audience: Audience) -> Scope:
+    return "role" if audience.role and audience.projects else "project"
+
+
 def choose_layer(audience: Audience, scope: str | None, *, for_role: bool = False) -> Layer:
-    """Return the layer that a change goes to: by default, the most particular one there is.
+    """Return the layer that a change goes to: by default one of this project's.
 
     `for_role` says that the change names the audience's role, so it must reach nobody else.
     """
-    default = "role" if audience.role else "project" if audience.projects else "user"
-    chosen = rules.choice(scope or default, "scope", SCOPES)
+    chosen = rules.choice(scope or default_scope(audience), "scope", SCOPES)
     if chosen == "user":
         return Layer(scope="user", audience=Audience(role=audience.role if for_role else None))
     if chosen == "project" and not audience.projects:
-        raise Refused("there is no project in this directory; use the scope user")
+        raise NoProject(passage("replies", "no-project"))
     if chosen == "project" and not for_role:
         return Layer(scope="project", audience=Audience(projects=audience.projects))
     if not audience.role:
         raise Refused("there is no role here; name one, or use the scope project or user")
     return Layer(scope="role", audience=audience)
-
-
-def merge_patch(target: object, patch: Json) -> Json:
-    """Apply RFC 7386: objects merge, null deletes, and anything else replaces."""
-    merged = dict(target) if isinstance(target, dict) else {}
-    for key, value in patch.items():
-        if value is None:
-            merged.pop(key, None)
-        else:
-            merged[key] = merge_patch(merged.get(key), value) if isinstance(value, dict) else value
-    return merged

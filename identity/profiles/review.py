@@ -7,7 +7,7 @@ from identity.model.errors import Refused
 from identity.model.frozen import replace
 from identity.model.revisions import Edit, Layer, Revision
 from identity.model.text import same_json
-from identity.profiles.edit import Conflict, apply_edit, new_uid
+from identity.profiles.edit import Conflict, apply_edit
 from identity.profiles.layers import head_of
 from identity.profiles.take_back import restoring
 from identity.store.store import Store
@@ -45,8 +45,6 @@ def approve(store: Store, caller: Caller, place: Place, number: int, *, force: b
         prompt, extra_config = apply_edit(head, edit)
         applied = replace(
             proposal,
-            number=store.revisions.next_number(),
-            uid=new_uid(),
             status="applied",
             layer=layer,
             system_prompt=prompt,
@@ -57,8 +55,7 @@ def approve(store: Store, caller: Caller, place: Place, number: int, *, force: b
             reason=": ".join(filter(None, (f"approved revision {number}", proposal.reason))),
         )
         store.revisions.save(replace(proposal, status="approved"))
-        store.revisions.save(applied)
-        return applied
+        return store.revisions.add(applied)
 
 
 def reject(store: Store, caller: Caller, number: int) -> Revision:

@@ -14,7 +14,9 @@ def newest_change(applied: list[Revision]) -> tuple[Revision, Edit]:
     `applied` is oldest first. Undoing again and again goes further back, as in an editor.
     """
     undone = {each.undoes for each in applied}
-    changes = [each for each in applied if each.undoes is None and each.uid not in undone]
+    # A revision that only carried a text over to an empty layer is nobody's change.
+    changes = [each for each in applied if each.base or not each.joins]
+    changes = [each for each in changes if each.undoes is None and each.uid not in undone]
     if not changes:
         raise Refused("there is no change to undo here; `agent-id config history` lists the past")
     change = changes[-1]

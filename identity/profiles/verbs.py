@@ -1,5 +1,8 @@
 """What a caller can do with standing instructions."""
 
+from collections.abc import Callable
+
+from identity.agents.instruction_log import mark_seen
 from identity.agents.me import Me
 from identity.model import rules
 from identity.model.errors import Refused
@@ -7,7 +10,7 @@ from identity.model.frozen import Frozen, replace
 from identity.model.revisions import Edit, Layer, Revision
 from identity.profiles import review, take_back
 from identity.profiles.edit import Change, Saved, configure, status_of_changes_by
-from identity.profiles.layers import Profile, choose_layer, read_profile
+from identity.profiles.layers import Profile, choose_layer, profile_at, read_profile
 from identity.profiles.views import ProfileUpdate
 from identity.store.registry import Registry
 
@@ -22,7 +25,15 @@ class ProfileReport(Frozen):
 class Profiles:
     """The verbs, for one caller. `scope` names one layer, and `role` a role other than its own."""
 
-    def __init__(self, registry: Registry, me: Me, scope: str | None, role: str | None) -> None:
+    def __init__(
+        self,
+        registry: Registry,
+        me: Me,
+        scope: str | None,
+        role: str | None,
+        on_saved_for_all: Callable[[Revision], None],
+    ) -> None:
+        self._on_saved_for_all = on_saved_for_all
         self._registry, self._me, self._store = registry, me, registry.store
         self._audience = (
             me.audience if role is None else replace(me.audience, role=rules.role(role))
@@ -74,14 +85,13 @@ class Profiles:
         return self._save(change)
 
     def report(self) -> ProfileReport:
-        heads = self._in_scope(self._store.revisions.heads(self._audience))
+        heads = self._in_scope(
+            profile_at(self._registry, self._me.place, self._audience.role).heads
+        )
+        self._mark_seen(heads, with_earlier=True)
         history = self.history()
         # The newest revision of each layer says whether its role still has anything.
-        newest = {
-            (each.layer.rank, (each.layer.audience.role or "").casefold()): each
-            for each in reversed(history)
-            if each.status == "applied"
-        }
+        newest = {each.layer.key: each for each in reversed(history) if each.status == "applied"}
         roles = {
             role
             for each in newest.values()
@@ -114,21 +124,22 @@ class Profiles:
                 raise Refused("no revision applies here; `agent-id config history --all` lists all")
             number = history[0].number
         if other is None:
-            return review.before_and_after(self._store, self._me.place, number)
+            old, new = review.before_and_after(self._store, self._me.place, number)
+            self._mark_seen([new], with_earlier=False)
+            return old, new
         old = review.require_revision(self._store, number) if number else None
         return old, review.require_revision(self._store, other)
 
     def rollback(self, number: int, reason: str | None = None) -> ProfileUpdate:
         """Restore a revision's content as a new one, in its own layer unless another is named."""
         store, edit = self._store, review.restoring_edit(self._store, number)
-        layer = self._layer()
+        own = None
         if number and self._scope is None:
             own = review.layer_today(store, self._me.place, review.require_revision(store, number))
-            if not self._names_role or self._audience.has_role(own.audience.role):
-                layer = own
+        is_meant = own and (not self._names_role or self._audience.has_role(own.audience.role))
+        layer = own if own and is_meant else self._layer()
         reason = reason or f"rollback to revision {number}"
-        change = Change(edit=edit, layer=layer, audience=layer.audience, reason=reason)
-        return self._save(change)
+        return self._save(Change(edit=edit, layer=layer, audience=layer.audience, reason=reason))
 
     def approve(self, number: int, *, force: bool) -> ProfileUpdate:
         applied = review.approve(self._store, self._me.caller, self._me.place, number, force=force)
@@ -148,7 +159,21 @@ class Profiles:
         return [each for each in revisions if each.layer.audience.role or not self._names_role]
 
     def _save(self, change: Change) -> ProfileUpdate:
-        return self._update(configure(self._registry, self._me.caller, change), change)
+        caller = self._me.caller
+        saved = configure(self._registry, caller, self._me.place, change)
+        revision = saved.revision if saved.is_new else None
+        if revision and revision.status == "applied" and revision.layer.scope == "user":
+            if caller.is_agent:
+                self._on_saved_for_all(revision)
+            elif change.undoes and (undone := self._store.revisions.get(revision.base)):
+                self._mark_seen([undone], with_earlier=False)
+            elif not revision.system_prompt and not revision.extra_config:
+                self._mark_seen([revision], with_earlier=True)
+        return self._update(saved, change)
+
+    def _mark_seen(self, shown: list[Revision], *, with_earlier: bool) -> None:
+        if not self._me.caller.is_agent:
+            mark_seen(self._store, shown, with_earlier=with_earlier)
 
     def _update(self, saved: Saved, change: Change | None = None) -> ProfileUpdate:
         revisions, revision = self._store.revisions, saved.revision

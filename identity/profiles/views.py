@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+from identity.model.agent import shown_project
 from identity.model.frozen import Frozen
 from identity.model.results import Config, Configured, LayerInfo, SelfModification
 from identity.model.revisions import Audience, Layer, Revision, SelfEdit
 from identity.model.rules import PROMPT_LIMIT
-from identity.profiles.layers import Profile, choose_layer
+from identity.profiles.layers import Profile, choose_layer, default_scope
 from identity.sources.texts import passage
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def layer_info(revision: Revision) -> LayerInfo:
     audience = revision.layer.audience
     return LayerInfo(
         scope=revision.layer.scope,
-        project=next(iter(audience.projects), None),
+        project=shown_project(audience.projects[0]) if audience.projects else None,
         role=audience.role,
         revision=revision.number,
         system_prompt=revision.system_prompt,
@@ -107,18 +108,16 @@ def name_layer(layer: Layer) -> str:
 
 def _reach(update: ProfileUpdate) -> str | None:
     """Return a warning for a change that goes to every project."""
-    revision = update.revision
-    if revision is None or revision.layer.audience.projects:
-        return None
-    return _text("everywhere" if update.audience.projects else "everywhere-for-want-of-a-project")
+    is_everywhere = update.revision and not update.revision.layer.audience.projects
+    return _text("everywhere") if is_everywhere else None
 
 
 def self_modification(
     audience: Audience, profile: Profile, proposals: list[Revision], mode: SelfEdit
 ) -> SelfModification:
     """Explain how this agent changes its instructions, with a call that it can copy."""
-    layer = choose_layer(audience, None)
-    head, scope = profile.head_of(layer), layer.scope
+    scope = default_scope(audience)
+    head = profile.head_of(choose_layer(audience, scope)) if audience.projects else None
     room = PROMPT_LIMIT - (len(head.system_prompt) + 1 if head else 0)
     example = {"scope": scope, "append_prompt": _text("example"), "reason": _text("example-reason")}
     is_full = room < len(example["append_prompt"])
@@ -126,7 +125,7 @@ def self_modification(
         del example["append_prompt"]
         example["system_prompt"] = head.system_prompt
     steps = [
-        _text(f"layer-{scope}", role=audience.role),
+        _text(f"layer-{scope}" if audience.projects else "layer-none", role=audience.role),
         _text("full" if is_full else "append", room=room),
         _text("replace", revision=profile.revision),
     ]

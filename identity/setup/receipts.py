@@ -72,7 +72,6 @@ class Receipts:
             if moved := self._before_move(path):
                 os.unlink(self._place_of_target(moved.target))
             if receipt:
-                os.makedirs(os.path.dirname(self._directory), mode=0o700, exist_ok=True)
                 write_private(self._place(path), json.dumps(asdict(receipt), default=str))
             else:
                 with suppress(FileNotFoundError):

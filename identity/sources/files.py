@@ -7,10 +7,11 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from identity.model.errors import Refused
-from identity.model.text import is_unicode, parse_json
+from identity.model.text import as_unicode, parse_json
 
 MEBIBYTE = 1 << 20
 
@@ -79,10 +80,10 @@ def encoding_of(start: bytes) -> str:
     return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
 
 
-def decode(data: bytes, what: str) -> str:
+def decode(data: bytes, what: str, errors: str = "strict") -> str:
     """Return UTF-8, or UTF-16 with its mark, as text with Unix line ends and no mark."""
     try:
-        text = data.decode(encoding_of(data))
+        text = data.decode(encoding_of(data), errors)
     except UnicodeDecodeError as error:
         raise Refused(f"{what} is not UTF-8 at byte {error.start}; save it as UTF-8") from None
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
@@ -94,7 +95,13 @@ def reason(error: Exception) -> str:
 
 
 def make_private_directory(path: str) -> None:
-    os.makedirs(path, mode=0o700, exist_ok=True)
+    """Make each missing level for its owner alone. `os.makedirs` does that only for the last."""
+    for level in reversed(list(takewhile(_is_missing, upwards(os.path.abspath(path))))):
+        os.makedirs(level, mode=0o700, exist_ok=True)
+
+
+def _is_missing(folder: str) -> bool:
+    return not os.path.isdir(folder)
 
 
 def write_private(path: str, text: str | Iterable[str], *, overwrite: bool = True) -> None:
@@ -124,14 +131,24 @@ def _replace(draft: str, path: str) -> None:
 
 
 def resolved_path(path: str | None) -> str | None:
-    """Return the path with its links resolved, or None if it could not be stored as text."""
-    if not path:
-        return None
+    """Return the path with its links resolved, or None if no file could have it."""
     try:
-        real = real_path(path)
+        return real_path(_with_bytes_restored(path)) if path else None
     except (OSError, ValueError):
         return None
-    return real if is_unicode(real) else None
+
+
+def _with_bytes_restored(path: str) -> str:
+    """Return the one path on disk that reads as this one. JSON cannot carry a Latin-1 name."""
+    if "\ufffd" not in path or os.path.lexists(path):
+        return path
+    folder, name = os.path.split(path)
+    folder, alike = _with_bytes_restored(folder) if folder != path else folder, []
+    with suppress(OSError):
+        listed = os.listdir(folder)
+        lossy = {each: os.fsencode(each).decode(errors="replace") for each in listed}
+        alike = [each for each in listed if name in (lossy[each], as_unicode(each))]
+    return os.path.join(folder, alike[0] if len(alike) == 1 else name)
 
 
 def upwards(directory: str) -> Iterator[str]:
@@ -141,10 +158,10 @@ def upwards(directory: str) -> Iterator[str]:
         yield (directory := parent)
 
 
-def read_text(path: str, limit: int = MEBIBYTE) -> str | None:
+def read_text(path: str, limit: int = MEBIBYTE, errors: str = "strict") -> str | None:
     """Return a file's text, or None if there is no such file."""
     data = _read_whole(path, limit)
-    return None if data is None else decode(data, path)
+    return None if data is None else decode(data, path, errors)
 
 
 def read_json(path: str, limit: int = MEBIBYTE) -> Any:

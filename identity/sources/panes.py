@@ -1,5 +1,6 @@
 """The commands that make a terminal show one of its panes."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -9,7 +10,7 @@ from collections.abc import Mapping
 from identity.model.agent import Terminal
 from identity.model.errors import Refused
 from identity.model.frozen import Frozen, replace
-from identity.model.text import NO_KEYS, one_line
+from identity.model.text import NO_KEYS, one_line, without_controls
 from identity.sources.files import reason
 from identity.sources.programs import command_line, quote_for_powershell
 from identity.sources.variables import Environment
@@ -46,7 +47,14 @@ class Command(Frozen):
     def for_posix(self) -> str:
         words = [f"{name}={shlex.quote(value)}" for name, value in self.variables.items()]
         line = " ".join([*words, shlex.join(self.argv)])
-        return f"cd {shlex.quote(self.directory)} && {line}" if self.directory else line
+        return f"cd {_quote_bytes(self.directory)} && {line}" if self.directory else line
+
+
+def _quote_bytes(path: str) -> str:
+    """Quote a path for a shell, spelling out its bytes if a terminal could not show them."""
+    if path == without_controls(path):
+        return shlex.quote(path)
+    return "$'" + "".join(f"\\{byte:03o}" for byte in os.fsencode(path)) + "'"
 
 
 class TmuxPane(Frozen):

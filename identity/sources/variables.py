@@ -49,7 +49,12 @@ def variable(env: Environment, name: str) -> str | None:
     return env.get(name, "").strip() or None
 
 
+def path_in(env: Environment, name: str) -> str | None:
+    """Return the path that a variable holds, with any spaces around it. Blank counts as unset."""
+    return env[name] if variable(env, name) else None
+
+
 def home(env: Environment) -> str:
     # On Windows, harnesses ignore the HOME that Git Bash or a company's log-in may have set.
     name = "USERPROFILE" if sys.platform == "win32" else "HOME"
-    return variable(env, name) or os.path.expanduser("~")
+    return path_in(env, name) or os.path.expanduser("~")

@@ -8,12 +8,12 @@ import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from identity.model.edits import EditedFile, Overlap
+from identity.model.edits import Claim, EditedFile, Overlap
 from identity.model.rules import FILES_PER_AGENT
 from identity.store import codec
 from identity.store.database import Database
 from identity.store.migrations import FORMAT
-from identity.store.sql import Condition, insert, one_of, short_key
+from identity.store.sql import Condition, all_of, insert, one_of, short_key
 
 _MOST_READ = 1000
 _SLACK = 20
@@ -46,6 +46,37 @@ class EditTable:
             f"AND at <= ({newest})",
             [session_id, session_id, FILES_PER_AGENT + _SLACK, session_id, FILES_PER_AGENT],
         )
+
+    def one_in_each_checkout(self, project: str) -> list[EditedFile]:
+        """Return an edit from each checkout that a project's edits were made in."""
+        sql = "SELECT MIN(document) FROM edits WHERE project = ? GROUP BY checkout"
+        rows = self._database.query(sql, [short_key(self._database.site, project)])
+        return [edit for (document,) in rows if (edit := _decode(document))]
+
+    def move(self, old: EditedFile, new: EditedFile) -> None:
+        """Move all edits, with their overlaps, from one edit's project and checkout to another's.
+
+        The database rewrites the documents itself, since there may be very many.
+        """
+        run, site = self._database.execute, old.site
+        before, after = (
+            [short_key(site, e.project), short_key(site, e.checkout)] for e in (old, new)
+        )
+        there = "project = ? AND checkout = ?"
+        # A file that has been edited again since the move has its row already.
+        again = f"(session_id, path) IN (SELECT session_id, path FROM edits WHERE {there})"
+        run(f"DELETE FROM edits WHERE {there} AND {again}", before + after)
+        run(
+            f"{_ADD} SELECT session_id, other_id, ?, path, told FROM shared_edits "
+            f"WHERE project = ? AND session_id IN (SELECT session_id FROM edits WHERE {there}) "
+            "ON CONFLICT DO NOTHING",
+            [after[0], before[0], *before],
+        )
+        fields = ("project", "checkout", "git_dir")
+        texts = [f'"{name}":{json.dumps(getattr(e, name))}' for name in fields for e in (old, new)]
+        rewritten = "replace(replace(replace(document, ?, ?), ?, ?), ?, ?)"
+        update = f"UPDATE edits SET project = ?, checkout = ?, document = {rewritten} WHERE {there}"
+        run(update, after + texts + before)
 
     def of(self, session_id: str) -> list[EditedFile]:
         """Return an agent's edits, newest first."""
@@ -102,12 +133,22 @@ class OverlapTable:
     def of(self, session_ids: Sequence[str]) -> list[Overlap]:
         return self._select(one_of("shared.session_id", session_ids))
 
-    def owed_to(self, session_id: str) -> list[Overlap]:
-        return self._select(("shared.session_id = ? AND shared.told = 0", [session_id]))
+    def owed_to(self, session_id: str, unless: Sequence[Claim] = ()) -> list[Overlap]:
+        """Return those that the agent has not been told of, unless they have one of the claims."""
+        owed: Condition = ("shared.session_id = ? AND shared.told = 0", [session_id])
+        free = [("COALESCE(shared.document, '') <> ?", [codec.dumps(each)]) for each in unless]
+        return self._select(all_of([owed, *free]))
 
-    def set_told(self, overlap: Overlap, told: bool) -> None:
-        sql = f"UPDATE shared_edits SET told = ? WHERE {_ONE}"
-        self._database.execute(sql, [int(told), *_key(overlap)])
+    def claims(self, session_id: str) -> list[Claim]:
+        sql = "SELECT DISTINCT document FROM shared_edits WHERE session_id = ? AND told = 0"
+        rows = self._database.query(sql, [session_id])
+        return [codec.build(Claim, json.loads(document)) for (document,) in rows if document]
+
+    def update(
+        self, overlap: Overlap, *, is_told: bool = False, claim: Claim | None = None
+    ) -> None:
+        sql = f"UPDATE shared_edits SET told = ?, document = ? WHERE {_ONE}"
+        self._database.execute(sql, [int(is_told), claim and codec.dumps(claim), *_key(overlap)])
 
     def delete(self, overlap: Overlap) -> None:
         self._database.execute(f"DELETE FROM shared_edits WHERE {_ONE}", _key(overlap))

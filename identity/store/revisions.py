@@ -1,9 +1,12 @@
 """The table of profile revisions."""
 
 import json
+import os
+from collections.abc import Sequence
 
 from identity.model.errors import Damaged
-from identity.model.revisions import Audience, Revision, RevisionStatus
+from identity.model.frozen import replace
+from identity.model.revisions import Audience, Revision, RevisionStatus, joined
 from identity.store import codec
 from identity.store.database import Database
 from identity.store.migrations import FORMAT
@@ -20,11 +23,16 @@ class RevisionTable:
     def heads(self, audience: Audience) -> list[Revision]:
         """Return the newest applied revision of each layer that applies, in joining order."""
         where, parameters = all_of([self._in_projects(audience), ("status = ?", ["applied"])])
-        newest = f"SELECT MAX(number) FROM revisions WHERE {where} GROUP BY scope, role"
+        newest = f"SELECT MAX(number) FROM revisions WHERE {where} GROUP BY project, scope, role"
         found = self._select((f"number IN ({newest})", parameters), audience)
         # Format 1 may hold a layer for each spelling of a role. The exact spelling wins.
         found.sort(key=lambda head: head.layer.audience.role == audience.role)
-        by_rank = {head.layer.rank: head for head in found}
+        by_rank: dict[tuple[int, bool], Revision] = {}
+        for head in reversed(found):
+            winner = by_rank.setdefault(head.layer.rank, head)
+            is_named_alike = winner.layer.audience.projects[:1] == head.layer.audience.projects[:1]
+            if not (is_named_alike or self._was_built_on(head, audience)):
+                by_rank[head.layer.rank] = joined(winner, head)
         return [by_rank[rank] for rank in sorted(by_rank)]
 
     def history(
@@ -39,12 +47,26 @@ class RevisionTable:
         where = all_of([*conditions, ("status = ?", [status])] if status else conditions)
         return self._select(where, None if any_role else audience)
 
+    def of_projects(self, projects: Sequence[str]) -> list[Revision]:
+        """Return every revision that is stored under these names, oldest first."""
+        return self._select(
+            one_of("project", [index_key(self._database.site, p) for p in projects])
+        )
+
+    def applied_after(self, number: int) -> list[Revision]:
+        return self._select(("number > ? AND status = 'applied'", [number]))
+
     def get(self, number: int) -> Revision | None:
         return next(iter(self._select(("number = ?", [number]))), None)
 
     def next_number(self) -> int:
-        """Return the first free number. Using it needs an exclusive transaction."""
+        """Return the first free number."""
         return int(self._database.query("SELECT MAX(number) FROM revisions")[0][0] or 0) + 1
+
+    def add(self, revision: Revision) -> Revision:
+        """Save it under the next number and a new `uid`. This needs an exclusive transaction."""
+        self.save(added := replace(revision, number=self.next_number(), uid=os.urandom(12).hex()))
+        return added
 
     def save(self, revision: Revision) -> None:
         layer = revision.layer
@@ -61,6 +83,15 @@ class RevisionTable:
             "document": codec.dumps(revision),
         }
         insert(self._database, "revisions", columns, key=["number"])
+
+    def _was_built_on(self, head: Revision, audience: Audience) -> bool:
+        """Return whether a later change, under another spelling of the origin, knew this text."""
+        return any(
+            each.number > head.number
+            and each.layer.key == head.layer.key
+            and head.layer.audience.projects[0] in each.layer.audience.projects
+            for each in self.history(audience, "applied")
+        )
 
     def _in_projects(self, audience: Audience) -> Condition:
         names = [index_key(self._database.site, name) for name in audience.projects or ("",)]

@@ -2,6 +2,7 @@
 
 from identity.model.agent import Agent, State, Summary
 from identity.model.frozen import Frozen
+from identity.model.text import as_key
 from identity.store.sql import Condition, all_of, any_of, index_key, like, one_of, short_key
 
 
@@ -81,7 +82,7 @@ def _has_edited(wanted: PathInProject, site: str, ended: bool) -> Condition:
     projects, keys = one_of("project", [short_key(site, name) for name in wanted.projects])
     paths: list[Condition] = [("path = ?", [wanted.path])]
     if wanted.may_be_folder:  # Not LIKE, which ignores letter case in SQLite.
-        folder = f"{wanted.path}/".removeprefix("/")
+        folder = as_key(f"{wanted.path}/".removeprefix("/"))
         paths.append((f"substr(path, 1, {len(folder)}) = ?", [folder]))
     matching, values = any_of(paths)
     editors = f"SELECT session_id FROM edits WHERE {projects} AND ended = ? AND {matching}"

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from identity.model.agent import is_path
+from identity.model.text import as_key
 from identity.store.database import Database
 
 Condition = tuple[str, Sequence[object]]
@@ -12,13 +13,13 @@ _LONGEST_KEY = 500  # characters of up to 4 bytes; a PostgreSQL index entry hold
 
 def index_key(site: str, name: str | None) -> str | None:
     """Return a path or project as it is indexed: a path with its site, a long one hashed."""
-    key = site + name if name and is_path(name) else name
+    key = name and as_key(site + name if is_path(name) else name)
     return key if key is None or len(key) <= _LONGEST_KEY else _digest(key)
 
 
 def short_key(site: str, name: str) -> str:
     """Return a path or project for an index that holds several, whose entries must still fit."""
-    key = site + name if is_path(name) else name
+    key = as_key(site + name if is_path(name) else name)
     return key if len(key.encode()) <= _LONGEST_KEY else _digest(key)
 
 

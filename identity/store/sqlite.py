@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
 from identity.model.errors import Unavailable
+from identity.model.text import as_key
 from identity.sources.files import make_private_directory, reason
 from identity.sources.processes import pids_locking
 from identity.store.database import COMMITTING, NESTED_TRANSACTION, Row
@@ -205,9 +206,10 @@ class SqliteDatabase:
         assert self._connection
         start = moved_at = time.monotonic()
         last_version = None
+        values = [as_key(each) if isinstance(each, str) else each for each in parameters]
         while True:
             try:
-                return self._connection.execute(sql, parameters).fetchall()
+                return self._connection.execute(sql, values).fetchall()
             except sqlite3.DatabaseError as error:
                 if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
                     raise

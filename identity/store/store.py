@@ -1,20 +1,18 @@
 """The tables of one database, and the transactions that change them."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
 from identity.model.frozen import Frozen
-from identity.model.text import Json
-from identity.store import codec
 from identity.store.agents import AgentTable
 from identity.store.database import Database
 from identity.store.edits import EditTable, OverlapTable
 from identity.store.log import LogTable
+from identity.store.memos import MemoTable
 from identity.store.migrations import FORMAT_QUERY, check_format
 from identity.store.revisions import RevisionTable
-from identity.store.sql import insert, short_key
+from identity.store.sql import any_of, index_key, one_of, short_key
 
 _NEWS = """
 SELECT (SELECT MAX(number) FROM revisions),
@@ -40,7 +38,7 @@ class Store:
         self.database, self.site = database, database.site
         self.agents, self.log = AgentTable(database), LogTable(database)
         self.edits, self.overlaps = EditTable(database), OverlapTable(database)
-        self.revisions = RevisionTable(database)
+        self.revisions, self.memos = RevisionTable(database), MemoTable(database)
 
     def now(self) -> int:
         return self.database.now()
@@ -57,6 +55,23 @@ class Store:
             self.database.execute(FORMAT_QUERY, (), partial(check_format, self.database))
             yield
 
+    def is_empty(self) -> bool:
+        sql = "SELECT EXISTS (SELECT 1 FROM agents) OR EXISTS (SELECT 1 FROM revisions)"
+        return not self.database.query(sql)[0][0]
+
+    def has_anything_under(self, projects: Sequence[str]) -> bool:
+        """Return whether any revision, edit or running agent has one of these projects."""
+        indexed = one_of("project", [index_key(self.site, each) for each in projects])
+        short = one_of("project", [short_key(self.site, each) for each in projects])
+        sql, parameters = any_of(
+            [
+                (f"EXISTS (SELECT 1 FROM revisions WHERE {indexed[0]})", indexed[1]),
+                (f"EXISTS (SELECT 1 FROM agents WHERE ended = 0 AND {indexed[0]})", indexed[1]),
+                (f"EXISTS (SELECT 1 FROM edits WHERE {short[0]})", short[1]),
+            ]
+        )
+        return bool(self.database.query(f"SELECT {sql}", parameters)[0][0])
+
     def news_for(self, session_id: str, checkout: str | None, edited_after: int) -> PossibleNews:
         """Return in one query where an agent may have news. At most hooks it has none."""
         key = checkout and short_key(self.site, checkout)
@@ -67,13 +82,3 @@ class Store:
             has_editors=bool(row[2]),
             is_owed_overlaps=bool(row[3]),
         )
-
-    def memo(self, kind: str, name: str) -> Json | None:
-        """Return a small record that belongs to no agent."""
-        sql = "SELECT document FROM memos WHERE kind = ? AND name = ?"
-        rows = self.database.query(sql, [kind, name])
-        return json.loads(rows[0][0]) if rows else None
-
-    def put_memo(self, kind: str, name: str, document: object) -> None:
-        columns = {"kind": kind, "name": name, "document": codec.dumps(document)}
-        insert(self.database, "memos", columns, key=("kind", "name"))

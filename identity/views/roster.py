@@ -7,7 +7,7 @@ from identity.agents.me import Me
 from identity.agents.presence import Presence
 from identity.agents.snapshot import Listing, Snapshot
 from identity.edits.overlaps import overlaps_of
-from identity.model.agent import ListScope
+from identity.model.agent import ListScope, shown_project
 from identity.model.clock import DAY
 from identity.model.frozen import Frozen
 from identity.model.results import OverlapInfo
@@ -71,7 +71,7 @@ def build_roster(
     rows = arrange(agents, by_urgency=True)
     return Roster(
         scope=listing.scope,
-        project=me.place.project,
+        project=me.place.project and shown_project(me.place.project),
         viewer=me.caller.session_id,
         rows=rows[:longest],
         truncated=listing.truncated or len(rows) > longest,

@@ -88,16 +88,6 @@ def test_everything_travels_and_a_second_import_changes_nothing(home, harness, t
     assert on_disk["extensions"]["omp"]["data"]["state"]["value"] == "stopped"
 
 
-def test_an_older_profile_joins_the_history_without_displacing_a_newer_one(home, tmp_path):
-    other = Home(tmp_path / "other")
-    other.run("config", "set", "--scope", "user", "Older.")
-    other.run("export", tmp_path / "out")
-    home.run("config", "set", "--scope", "user", "Newer.")
-    home.run("import", tmp_path / "out")
-    assert home.json("config", "show")["system_prompt"] == "Newer."
-    assert "Older." in [each["system_prompt"] for each in home.json("config", "history")]
-
-
 def test_import_renames_nobody_and_names_what_it_skipped(home):
     name = home.out("register", "s-1")
     assert f"is {name} here" in home.error("import", RUST)
@@ -181,7 +171,9 @@ def test_a_write_after_the_clock_went_back_is_neither_lost_nor_undone(
 
 def test_an_import_that_replaces_instructions_says_how_to_get_them_back(home, tmp_path):
     home.run("config", "set", "--scope", "user", "Mine.")
-    (other := Home(tmp_path / "other")).run("config", "set", "--scope", "user", "Theirs.")
+    home.run("export", tmp_path / "out")
+    (other := Home(tmp_path / "other")).run("import", tmp_path / "out")
+    other.run("config", "set", "--scope", "user", "Theirs.")
     other.run("export", tmp_path / "out")
     said = home.out("import", tmp_path / "out")
     assert "user layer" in said and home.json("config", "show")["system_prompt"] == "Theirs."

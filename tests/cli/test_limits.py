@@ -29,7 +29,7 @@ def run_capped(home, *args):
 @pytest.mark.parametrize(
     ("file", "command"),
     [
-        (".config/agent-id/config.toml", "discover"),
+        (".config/agent-id/config.toml", "lookup nobody"),
         (".config/agent-id/realm", "register s"),
         ("project/bundle/manifest.json", "whoami"),
         ("project/in/by-session/s.json", "import in"),

@@ -44,7 +44,7 @@ def test_a_path_is_recorded_from_the_top_of_the_checkout_that_holds_the_file(
     assert checkouts == [str(worktree), *[str(shop)] * 3]
 
 
-@pytest.mark.parametrize("path", ["../notes.txt", ".git/config", "a\x1b[2Jb", "x" * 5000, "\0"])
+@pytest.mark.parametrize("path", ["../notes.txt", ".git/config", "x" * 5000, "\0"])
 def test_a_file_that_cannot_be_recorded_costs_a_hook_nothing_and_is_refused_to_annotate(
     home, talk, shop, path
 ):

@@ -124,7 +124,7 @@ def test_what_was_stored_under_an_older_spelling_still_applies(home, machine, mo
     claude = machine.start("claude")
     assert "One." in cc.context(machine.hook(claude, cc.event(cc.START, "new")))
     listed = [each.agent for each in machine.server(claude).discover(Query())]
-    assert len({agent.location.project for agent in listed}) == 2
+    assert {agent.session_id for agent in listed} == {"old", "new"}
 
     machine.server(claude).profiles().configure(Edit(append_prompt="Two."))
     clone = home.repository(home.path / "clone", "https://github.com/o/r")
@@ -240,3 +240,17 @@ def test_a_visit_to_a_plain_folder_does_not_move_an_agent_into_the_dotfiles(home
     home.repository(home.project, "https://example.com/o/r")
     (downloads := home.path / "Downloads").mkdir()
     assert project_of(home, downloads, launch_dir=home.project) == "example.com/o/r"
+
+
+def test_the_instructions_under_two_spellings_both_apply(home, machine, monkeypatch):
+    home.repository(home.project, "ssh://git@ssh.github.com:443/o/r")
+    clone = home.repository(home.path / "clone", "https://github.com/o/r")
+    with monkeypatch.context() as as_written:
+        as_written.setattr("identity.git.project.spellings", lambda name: (name,))
+        as_written.setattr("identity.store.store.Store.is_empty", lambda _: True)
+        as_written.setattr("identity.profiles.edit.follow_repository", lambda *_: None)
+        for folder, rule in ((home.project, "One."), (clone, "Two.")):
+            machine.shell(cwd=folder).profiles().configure(Edit(system_prompt=rule))
+    assert home.json("config", "show")["system_prompt"] == "Two.\nOne."
+    home.run("config", "remove", "One.")
+    assert home.json("config", "show")["system_prompt"] == "Two."

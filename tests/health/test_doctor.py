@@ -96,7 +96,7 @@ def test_a_garbage_database_is_named_and_kept(home):
 
 def test_bad_settings_are_named(home):
     home.settings('self_edit = "sometimes"')
-    assert "sometimes" in checks(home, healthy=False)["settings"]["detail"]
+    assert "self_edit must be one of" in checks(home, healthy=False)["settings"]["detail"]
 
 
 def test_a_change_awaiting_review_is_pointed_out(home, harness):
@@ -146,10 +146,10 @@ def test_a_setting_that_switches_agent_id_off_is_named(home, name, file, text, s
 
 
 def test_a_damaged_record_is_named_and_the_rest_are_listed_until_it_is_restored_or_pruned(home):
-    for session in ("sound", "restored", "pruned"):
+    for session in ("sound", "restored"):
         home.run("register", session)
     home.run("export", "backup")
-    (home.project / "backup/by-session/pruned.json").unlink()
+    home.run("register", "pruned")
     lose_a_field = (
         "UPDATE agents SET document = json_remove(document, '$.name') WHERE session_id != ?"
     )

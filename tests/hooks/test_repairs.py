@@ -79,7 +79,7 @@ def test_a_turn_with_a_lost_prompt_and_no_tools_ends_what_the_agent_said_before(
 
 
 def test_a_compaction_during_a_fault_in_the_settings_is_made_up_for(home, machine, claude):
-    home.settings("oops = '1'")
+    home.settings("database_url = 1")
     machine.registry.close()
     machine.registry = Registry(home.env, probe=machine)
     assert machine.hook(claude, cc.event("SessionStart.compact", "A")) is None

@@ -199,15 +199,15 @@ async def test_cursor_passes_its_folder_through_the_entry_that_setup_wrote(home,
 @pytest.mark.parametrize(
     ("name", "started_in"), [("cursor-vscode", "."), ("other", "/"), ("claude-ai", "project")]
 )
-async def test_with_no_project_it_asks_for_one_and_warns_on_saving(home, name, started_in):
+async def test_with_no_project_it_asks_for_one_and_widens_no_scope(home, name, started_in):
     (notes := home.path / "notes").mkdir()
     async with editor(home, "legacy", name=name, cwd=home.path / started_in) as app:
         assert "Call register, with the absolute path" in (await app.call("whoami"))["next_step"]
         assert "project" not in await app.call("register")
         assert "call annotate with its absolute path" in (await app.call("whoami"))["next_step"]
         assert "Your project is not known" in await app.call("prime")
-        saved = await app.call("configure", append_prompt="Use tabs.")
-        assert "for every project, and no project is known" in saved["reach"]
+        saved = await app.call("configure", append_prompt="Use tabs.", scope="user")
+        assert "for every project" in saved["reach"]
 
         assert (await app.call("annotate", cwd=str(notes)))["project"] == str(notes)
         assert "next_step" not in await app.call("whoami")

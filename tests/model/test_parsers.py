@@ -9,14 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from identity.agents.private_text import without_private_text
 from identity.git.project import locate
 from identity.git.remotes import normalise_remote
 from identity.harnesses.common import files_in_patch
-from identity.hooks import summaries
 from identity.model import clock, rules
 from identity.model.errors import Refused
-from identity.model.text import one_line, pretty_json
-from identity.profiles.layers import merge_patch
+from identity.model.events import Event
+from identity.model.text import merge_patch, one_line, pretty_json
 from identity.rust_format.record import from_record, to_record
 from identity.sources import files
 from mcp_server.tools import TOOLS
@@ -47,9 +47,7 @@ def test_any_text_is_a_moment_or_is_refused(text):
         assert isinstance(clock.parse_moment(text, "it"), int)
 
 
-@pytest.mark.parametrize(
-    "rule", [rules.session_id, rules.summary, rules.directory, rules.alias, rules.owner]
-)
+@pytest.mark.parametrize("rule", [rules.session_id, rules.summary, rules.alias, rules.owner])
 @given(text=ANY_TEXT | spliced("a", "Z", "0", ".", "-", "_", " ", "\x1b", "\u202e"))
 def test_a_rule_gives_a_clean_value_that_it_accepts_again(rule, text):
     with suppress(Refused):
@@ -170,17 +168,23 @@ def test_the_origin_is_read_as_git_reads_it(home, config):
     ],
 )
 def test_noise_and_secrets_make_no_summary(prompt):
-    assert summaries.from_prompt(prompt) is None
+    assert from_prompt(prompt) is None
 
 
 @pytest.mark.parametrize(
     "prompt", ["Fix the token refresh in src/auth/session.py", "修复日期解析器的错误"]
 )
 def test_an_ordinary_request_makes_a_summary(prompt):
-    assert summaries.from_prompt(f" {prompt}\n") == prompt
+    assert from_prompt(f" {prompt}\n") == prompt
 
 
 @given(ANY_TEXT)
 def test_a_summary_from_any_prompt_is_a_valid_one(prompt):
-    if summary := summaries.from_prompt(prompt):
+    if summary := from_prompt(prompt):
         assert rules.summary(summary) == summary and one_line(prompt).startswith(summary)
+
+
+def from_prompt(prompt):
+    return without_private_text(
+        Event(kind="prompt", session_id="s", prompt=prompt), "prompt"
+    ).summary

@@ -71,7 +71,9 @@ def test_a_profile_outlives_a_new_origin_and_its_author(home):
     home.git("remote", "add", "origin", "git@example.com:o/r.git")
     home.run("prune", "--before", "9999-01-01")
     assert prompt(home) == "Before git.\nBefore an origin."
-    assert [each["author"] for each in home.json("config", "history")] == [author, "user"]
+    carried, *earlier = home.json("config", "history")
+    assert "carried over" in carried["reason"]
+    assert [each["author"] for each in earlier] == [author, "user"]
     home.run("config", "set", "--append", "After.")
     clone = home.repository(home.path / "clone", "https://example.com/o/r")
     assert prompt(home, cwd=clone) == "Before git.\nBefore an origin.\nAfter."

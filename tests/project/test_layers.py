@@ -26,6 +26,7 @@ LAYERS = [
     {"turns"},
     {"agents"},
     {"edits"},
+    {"projects"},
     {"profiles"},
     {"views"},
     {"hooks", "backup", "health"},

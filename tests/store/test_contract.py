@@ -190,20 +190,23 @@ def test_a_failed_transaction_leaves_nothing(store):
     agent = add(store, "ada")
     with pytest.raises(KeyboardInterrupt), store.writing():
         store.agents.delete(["ada"])
-        store.put_memo("test", "adopted", {"a": 1})
+        store.memos.put("adopted", "adopted")
         raise KeyboardInterrupt
-    assert (store.agents.get("ada"), bool(store.memo("test", "adopted"))) == (agent, False)
+    assert (store.agents.get("ada"), "adopted" in store.memos.names("adopted")) == (agent, False)
 
 
 def test_a_write_is_hidden_until_it_commits(store, connect):
     reader = connect().store
     with store.writing():
-        store.put_memo("test", "adopted", {"a": 1})
-        assert (bool(store.memo("test", "adopted")), bool(reader.memo("test", "adopted"))) == (
+        store.memos.put("adopted", "adopted")
+        assert (
+            "adopted" in store.memos.names("adopted"),
+            "adopted" in reader.memos.names("adopted"),
+        ) == (
             True,
             False,
         )
-    assert bool(reader.memo("test", "adopted"))
+    assert "adopted" in reader.memos.names("adopted")
 
 
 @pytest.mark.parametrize(("lock_timeout", "wait"), [(600, False), (0.5, True)])
@@ -218,12 +221,12 @@ def test_a_second_writer_is_told_of_the_lock(store, connect, lock_timeout, wait)
 
 def test_a_nested_transaction_cannot_commit_the_outer_one(store):
     with pytest.raises(KeyError), store.writing():
-        store.put_memo("test", "adopted", {"a": 1})
+        store.memos.put("adopted", "adopted")
         with pytest.raises(Unavailable, match="opened inside another"), store.writing():
             pass
-        assert store.memo("test", "adopted")
+        assert "adopted" in store.memos.names("adopted")
         raise KeyError
-    assert not store.memo("test", "adopted")
+    assert "adopted" not in store.memos.names("adopted")
 
 
 def test_the_clock_is_nanoseconds_since_the_epoch_and_advances(store):

@@ -119,21 +119,6 @@ def test_a_newer_schema_is_refused_untouched_also_by_a_running_server(home):
     assert (home.root / "registry.db").read_bytes() == before
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("self_edit = locked", "not valid TOML"),
-        ('selfedit = "locked"', "'selfedit' is not a setting"),
-        ('self_edit = "never"', "use one of: open, review, locked"),
-        ("auto_summary = false", "must be text"),
-    ],
-)
-def test_bad_settings_are_named(home, text, cause):
-    home.settings(text)
-    error = home.error("whoami", "--json")
-    assert cause in error and "config.toml" in error
-
-
 def test_a_subscribed_server_lives_on_beside_a_damaged_record(home):
     home.run("register", "s")
     subscribe = {"method": "resources/subscribe", "params": {"uri": "agent-id://discover"}}

@@ -86,7 +86,7 @@ def test_the_log_edits_overlaps_and_a_role_for_every_project_are_kept(connect, r
         "Doubt it."
     ]
     assert store.revisions.heads(Audience()) == []
-    assert (store.memo("adopted", "site"), store.memo("adopted", "other")) == ({}, None)
+    assert store.memos.names("adopted") == ["site"]
 
 
 @pytest.mark.parametrize("statements", [3, 10, 99])

@@ -110,11 +110,11 @@ class Home:
         argv = ["git", *author, *map(str, args)]
         subprocess.run(argv, env=self.env, cwd=cwd or self.project, check=True, capture_output=True)
 
-    def repository(self, path, origin=None):
+    def repository(self, path, origin=None, message="first"):
         """A real git repository with one commit on `main`."""
         path.mkdir(parents=True, exist_ok=True)
         self.git("init", "-b", "main", cwd=path)
-        self.git("commit", "--allow-empty", "-m", "first", cwd=path)
+        self.git("commit", "--allow-empty", "-m", message, cwd=path)
         if origin:
             self.git("remote", "add", "origin", origin, cwd=path)
         return path

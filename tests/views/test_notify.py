@@ -108,6 +108,6 @@ def test_doctor_shows_a_command_that_fails(home, harness, program, fault):
 
 
 @pytest.mark.parametrize("value", ['"notify-send done"', "[1]", '[""]'])
-def test_a_command_that_is_no_argument_list_is_refused(home, value):
+def test_a_command_that_is_no_argument_list_is_named(home, value):
     home.settings(f"notify_command = {value}")
-    assert "notify_command" in home.error("discover")
+    assert "notify_command" in home.run("discover").stderr

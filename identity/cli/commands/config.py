@@ -1,8 +1,7 @@
 """Read, change and review the standing instructions that apply in this directory.
 
 A change applies to this project, unless you add --scope user for every project.
-With --role it reaches only the agents that have that role. Outside any project,
-every change goes to the user's layer.
+With --role it reaches only the agents that have that role.
 """
 
 import os
@@ -18,6 +17,7 @@ from identity.model.revisions import Edit
 from identity.model.text import Json, parse_json
 from identity.profiles import views
 from identity.profiles.edit import content_of
+from identity.profiles.layers import NoProject
 from identity.profiles.verbs import Profiles
 from identity.request import Request
 from identity.sources.files import MEBIBYTE, decode, read_text
@@ -114,7 +114,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(request: Request, args: Namespace) -> int:
-    args.action(request.about_directory().profiles(args.scope, args.role), args)
+    try:
+        args.action(request.about_directory().profiles(args.scope, args.role), args)
+    except NoProject:
+        raise Refused(
+            "there is no project in this directory; run this in the project's folder, or add "
+            "--scope user for every project"
+        ) from None
     return 0
 
 

@@ -6,7 +6,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from identity.backup.folder import Transfer
+from identity.backup.folder import NOT_WHOLE, Transfer
 from identity.cli.output import complain, print_json
 from identity.cli.profile_text import layer_title
 from identity.cli.progress import progress_bar
@@ -31,8 +31,9 @@ def run(request: Request, args: Namespace) -> int:
 
 def report(verb: str, transfer: Transfer, as_json: bool) -> int:
     if as_json:
-        replaced = [layer_info(revision).to_dict() for revision in transfer.replaced]
-        print_json(fields_set(transfer) | without_empty({"replaced": replaced}))
+        layers = {"replaced": transfer.replaced, "joined": transfer.joined}
+        shown = {key: [layer_info(each).to_dict() for each in layers[key]] for key in layers}
+        print_json(fields_set(transfer) | without_empty(shown))
     else:
         revisions = counted(transfer.revisions, "profile revision")
         print(f"{verb} {counted(transfer.agents, 'agent')} and {revisions}")
@@ -41,7 +42,12 @@ def report(verb: str, transfer: Transfer, as_json: bool) -> int:
                 f"It replaced the text of the {layer_title(revision)}. To get yours back: "
                 f"agent-id config rollback {revision.number}"
             )
+        for revision in transfer.joined:
+            print(
+                f"Both had changed the {layer_title(revision)}, so it joined their texts. See "
+                f"agent-id config diff {revision.number}"
+            )
     sys.stdout.flush()
     for problem in transfer.problems:
-        complain(f"skipped: {problem}")
+        complain(problem if NOT_WHOLE in problem else f"skipped: {problem}")
     return 1 if transfer.problems else 0

@@ -1,12 +1,16 @@
-"""Print agents' changes of state, oldest first. They are kept for 30 days."""
+"""Print changes of state, and agents' changes to instructions, oldest first.
+
+The log goes back 30 days.
+"""
 
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
+from identity.agents.log import LogLine
 from identity.cli.output import tab_separated
-from identity.model.agent import StateChange
 from identity.model.clock import LATEST, SECOND, local_stamp, parse_span, stamp
+from identity.model.revisions import InstructionChange
 from identity.model.text import one_line, safe_json
 from identity.request import Request
 
@@ -38,16 +42,29 @@ def run(request: Request, args: Namespace) -> int:
     return 0
 
 
-def _json_line(change: StateChange) -> str:
+def _json_line(change: LogLine) -> str:
+    if isinstance(change, InstructionChange):
+        return safe_json({"at": stamp(change.at)} | change.to_dict())
     fields = {"at": stamp(change.at), "session_id": change.session_id, "name": change.name}
     return safe_json(fields | {"state": change.state, "state_reason": change.reason})
 
 
-def _plain_line(change: StateChange) -> str:
+def _plain_line(change: LogLine) -> str:
     when = stamp(change.at // SECOND * SECOND)
+    if isinstance(change, InstructionChange):
+        fields = change.to_dict()
+        columns = [fields[key] for key in ("name", "session_id", "state", "state_reason")]
+        return tab_separated(when, *columns, _what_was_saved(change))
     return tab_separated(when, change.name, change.session_id, change.state, change.reason or "")
 
 
-def _terminal_line(change: StateChange) -> str:
-    state = f"{change.state}: {change.reason}" if change.reason else change.state
-    return f"{local_stamp(change.at)}  {one_line(state):<21} {one_line(change.name)}"
+def _terminal_line(change: LogLine) -> str:
+    if isinstance(change, InstructionChange):
+        state, who = "changed instructions", f"{change.revision.author}, {_what_was_saved(change)}"
+    else:
+        state, who = ": ".join(filter(None, (change.state, change.reason))), change.name
+    return f"{local_stamp(change.at)}  {one_line(state):<21} {one_line(who)}"
+
+
+def _what_was_saved(change: InstructionChange) -> str:
+    return f"revision {change.revision.number} for {change.audience}: {change.text}"

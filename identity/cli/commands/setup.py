@@ -18,6 +18,7 @@ from identity.setup.install import Install
 from identity.setup.moves import following_receipts, with_former_files
 from identity.setup.receipts import Receipts
 from identity.setup.wiring import OwnFile, Wiring
+from identity.sources.settings import close_data_folder
 
 EXAMPLES = """\
 agent-id setup                       # every harness found here
@@ -60,6 +61,7 @@ def run(request: Request, args: Namespace) -> int:
     else:
         for job in jobs:
             job.carry_out()
+        close_data_folder(os.environ)
         if not args.remove:
             _prepare(request, install)
         for job in jobs:

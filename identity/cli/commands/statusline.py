@@ -28,6 +28,7 @@ agent-id statusline --wrap 'my-status-line.sh'
 
 _BOLD, _DIM, _RED, _YELLOW = "1", "2", "31", "33"
 _BROKEN_COMPOSITION = ("composition unreadable", _YELLOW)
+_FAULTY_SETTINGS = ("a setting is unreadable: run agent-id doctor", _YELLOW)
 _UNAVAILABLE = ("agent-id unavailable: run agent-id doctor", _YELLOW)
 
 _WRAPPING = "_AGENT_ID_WRAPPING"
@@ -109,8 +110,15 @@ def _parts(status: StatusLine) -> list[_Part]:
         (f"{status.blocked} blocked" if status.blocked else None, _RED),
         (counted(status.shared_files, "overlap") if status.shared_files else None, _YELLOW),
         (f"{counted(status.proposals, 'change')} to review" if status.proposals else None, _YELLOW),
+        (_unseen(status.unseen) if status.unseen else None, _YELLOW),
+        *([_FAULTY_SETTINGS] if status.has_faulty_settings else []),
         *warning,
     ]
+
+
+def _unseen(numbers: tuple[int, ...]) -> str:
+    changes = counted(len(numbers), "change")
+    return f"{changes} for every project: agent-id config diff {numbers[0]}"
 
 
 def _subagent_row(line: SubagentLine, color: bool) -> str:

@@ -151,7 +151,7 @@ class WatchScreen(App[Exception]):
             self._say("problem", Text(one_line(self._feed.warning or ""), "yellow"))
             if self._opened:
                 self._load_details(self._opened)
-        self._say("proposals", texts.proposals(self._look.overview.proposals if self._look else []))
+        self._say("proposals", texts.to_look_at(self._look.overview) if self._look else Text())
         self._choose_view()
 
     def _choose_view(self) -> None:

@@ -51,7 +51,8 @@ class Feed:
     def details(self, session_id: str) -> Details:
         with self.lock:
             request = self._request.about_directory()
-            events = deque(request.log(session_id), _EVENTS_SHOWN)
+            states = (each for each in request.log(session_id) if isinstance(each, StateChange))
+            events = deque(states, _EVENTS_SHOWN)
             return Details(snapshot=request.lookup(session_id), events=list(reversed(events)))
 
     def route(self, session_id: str) -> Route:

@@ -7,7 +7,7 @@ from rich.text import Text
 from identity.cli.screen.feed import Details, Look
 from identity.cli.table import joined, state_text
 from identity.model.clock import age, local_stamp
-from identity.model.revisions import Revision
+from identity.model.revisions import InstructionChange, Revision
 from identity.model.text import counted, one_line, reveal_invisible
 from identity.views.for_agents.replies import project_name
 from identity.views.for_people.overview import Overview
@@ -42,11 +42,14 @@ def nobody(*, is_filtered: bool) -> Text:
     return Text.assemble("No agents are running.\n\n", (hint, "dim"))
 
 
-def proposals(pending: list[Revision]) -> Text:
-    lines = [_proposal(each) for each in pending[:_PROPOSALS_SHOWN]]
-    if rest := pending[_PROPOSALS_SHOWN:]:
-        lines.append(Text(f"… and {len(rest)} more: agent-id config history --all", "yellow"))
-    return Text("\n").join(lines)
+def to_look_at(overview: Overview) -> Text:
+    """Return what awaits the user apart from agents: instructions, and faults in the settings."""
+    lines = [*map(_saved_for_all, overview.unseen), *map(_proposal, overview.proposals)]
+    if rest := lines[_PROPOSALS_SHOWN:]:
+        more = Text(f"… and {len(rest)} more: agent-id config history --all", "yellow")
+        lines[_PROPOSALS_SHOWN:] = [more]
+    faults = [Text(one_line(fault), "yellow") for fault in overview.faults[:1]]
+    return Text("\n").join(lines + faults)
 
 
 def keys(*, in_details: bool, has_agents: bool) -> Text:
@@ -76,6 +79,14 @@ def details(found: Details, look: Look, width: int) -> RenderableType:
     return Group(*top, both)
 
 
+def _saved_for_all(change: InstructionChange) -> Text:
+    return Text.assemble(
+        (f"For every project: agent-id config diff {change.revision.number}", "yellow"),
+        (" · ", "dim"),
+        f'{one_line(change.revision.short_author)}: "{change.text}"',
+    )
+
+
 def _proposal(revision: Revision) -> Text:
     edit = revision.edit
     words = edit and (edit.append_prompt or edit.system_prompt)
@@ -102,7 +113,7 @@ def _facts(found: Details, look: Look) -> Table:
         "Seat": [launch.seat],
         "Parent": [snapshot.parent_name],
         "Successor": [snapshot.successor_name],
-        "Project": [location.project],
+        "Project": [location.project_to_show],
         "Branch": [snapshot.branch],
         "Folder": [agent.cwd or location.directory],
         "Machine": [location.machine_to_show],

@@ -18,7 +18,7 @@ from psycopg import pq
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from identity.model.errors import Unavailable
-from identity.model.text import one_line
+from identity.model.text import as_key, one_line
 from identity.store.database import Row
 from identity.store.postgres.errors import MALFORMED, Disconnected, Silent, rejected
 
@@ -179,7 +179,8 @@ def _parse_url(url: str) -> dict[str, str]:
 
 def _encode(value: object) -> bytes | None:
     # PostgreSQL's text has no NUL. Records are JSON, so only their searchable copies can hold one.
-    return None if value is None else str(value).replace("\0", "\N{SYMBOL FOR NULL}").encode()
+    text = as_key(str(value)).replace("\0", "\N{SYMBOL FOR NULL}")
+    return None if value is None else text.encode()
 
 
 def _rows(result: pq.abc.PGresult) -> list[Row]:

@@ -9,6 +9,7 @@ from identity.model.agent import Agent
 from identity.model.events import KnownToAgent
 from identity.model.frozen import replace
 from identity.model.revisions import Revision
+from identity.model.text import without_controls
 from identity.profiles.layers import Profile
 from identity.sources.texts import passage
 from identity.store.registry import Registry
@@ -91,7 +92,7 @@ def about_overlaps(overlaps: Sequence["CurrentOverlap"]) -> list[str]:
 def _list(paths: list[str]) -> str:
     named = [each if len(each) <= _LONGEST_PATH else f"…{each[-_LONGEST_PATH:]}" for each in paths]
     more = len(paths) - _FILES_NAMED
-    listed = ", ".join(named[:_FILES_NAMED])
+    listed = without_controls(", ".join(named[:_FILES_NAMED]))
     return _text("more-files", listed=listed, count=more) if more > 0 else listed
 
 

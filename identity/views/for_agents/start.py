@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from identity.agents.discover import AgentLists
 from identity.git.project import Place
 from identity.model.agent import Agent, Name
-from identity.model.text import compact_json, counted
+from identity.model.text import compact_json, counted, one_line
 from identity.profiles.layers import Profile
+from identity.sources.settings import load_settings
 from identity.sources.texts import passage
+from identity.sources.variables import Environment
 from identity.store.store import Store
 
 _NAMES_IN_A_WARNING = 3
@@ -40,6 +42,11 @@ def introduce(store: Store, agent: Agent) -> list[str]:
         launch.role and _text("role", role=launch.role),
     ]
     return [line for line in lines if line]
+
+
+def settings_fault(env: Environment) -> list[str]:
+    """Return a line that has the agent pass a fault on, since not every harness can show one."""
+    return [_text("settings-fault", fault=one_line(each)) for each in load_settings(env).faults[:1]]
 
 
 def describe_neighbours(lists: AgentLists, agent: Agent, place: Place) -> str:

@@ -8,11 +8,10 @@ from identity.edits.overlaps import own_overlaps
 from identity.model.results import BriefWhoAmI, WhoAmI
 from identity.model.text import Json
 from identity.profiles import views
-from identity.profiles.layers import read_profile
+from identity.profiles.layers import profile_at
 from identity.sources.settings import load_settings
 from identity.sources.texts import document
 from identity.store.registry import Registry
-from identity.store.store import Store
 from identity.views.for_agents.replies import agent_info, brief_agent
 from identity.views.for_agents.start import (
     checkout_warning,
@@ -24,7 +23,8 @@ from identity.views.for_agents.start import (
 
 def describe_caller(registry: Registry, presence: Presence, me: Me) -> WhoAmI:
     store, audience = registry.store, me.audience
-    profile, proposals = read_profile(store, audience), store.revisions.history(audience, "pending")
+    profile = profile_at(registry, me.place, me.role)
+    proposals = store.revisions.history(audience, "pending")
     mode = load_settings(me.caller.sender.env).self_edit
     return WhoAmI(
         **_situation(registry, presence, me),
@@ -40,12 +40,13 @@ def describe_briefly(registry: Registry, presence: Presence, me: Me) -> BriefWho
     return BriefWhoAmI(**_situation(registry, presence, me), identity=identity)
 
 
-def personal_guide(store: Store, presence: Presence, me: Me) -> list[str | None]:
+def personal_guide(registry: Registry, presence: Presence, me: Me) -> list[str | None]:
     """Return the paragraphs with which the guide opens for this caller."""
+    store = registry.store
     introduction = introduce(store, me.agent) if me.agent else []
     neighbours = me.agent and describe_neighbours(AgentLists(store, presence), me.agent, me.place)
     opening = "\n".join(filter(None, (*introduction, neighbours, me.advice)))
-    return [opening, *profile_passages(read_profile(store, me.audience))]
+    return [opening, *profile_passages(profile_at(registry, me.place, me.role))]
 
 
 def write_guide(personal: list[str | None], *, prelude: bool) -> str:
@@ -56,7 +57,8 @@ def write_guide(personal: list[str | None], *, prelude: bool) -> str:
 def _situation(registry: Registry, presence: Presence, me: Me) -> Json:
     """Return the fields that the full and the brief answer share."""
     agent, label, lists = me.agent, me.label(), AgentLists(registry.store, presence)
-    warnings = (agent and checkout_warning(lists, agent, me.place), label.fault)
+    faults = load_settings(me.caller.sender.env).faults
+    warnings = (agent and checkout_warning(lists, agent, me.place), label.fault, *faults)
     return {
         "registered": agent is not None,
         "label": label.text,

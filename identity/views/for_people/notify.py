@@ -1,4 +1,4 @@
-"""Running the user's `notify_command` when an agent comes to need them, or finishes."""
+"""Running `notify_command`: an agent needs the user, has finished, or has instructed all others."""
 
 import os
 import subprocess
@@ -8,11 +8,13 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from identity.agents.instruction_log import describe
 from identity.agents.presence import Presence
 from identity.agents.snapshot import take_snapshot
 from identity.model.agent import Agent
 from identity.model.frozen import replace
-from identity.model.text import safe_json
+from identity.model.revisions import Revision
+from identity.model.text import Json, safe_json
 from identity.sources.files import reason
 from identity.sources.programs import command_line
 from identity.sources.variables import Environment
@@ -22,19 +24,35 @@ from identity.views.for_agents.replies import agent_info
 
 
 def notify(registry: Registry, command: Sequence[str], agent: Agent) -> None:
-    """Start the command with the agent's record as its input. `doctor` shows a failure."""
+    """Start the command with the agent's record as its input."""
     state = agent.life.recorded_state
     assert state
+    # The harness's own status file may not show the new state yet.
+    snapshot = replace(take_snapshot(registry.store, Presence(registry), agent), state=state)
+    _run(registry, command, agent_info(snapshot).to_dict())
+
+
+def notify_of_revision(registry: Registry, command: Sequence[str], revision: Revision) -> None:
+    """Start the command with the author's record and its change, which is also the summary."""
+    store = registry.store
+    change, author = describe(store, revision), store.agents.get_if_readable(revision.author_id)
+    record = (
+        agent_info(take_snapshot(store, Presence(registry), author)).to_dict() if author else {}
+    )
+    summary = f"For {change.audience}: {change.text}"
+    _run(registry, command, record | change.to_dict() | {"summary": summary})
+
+
+def _run(registry: Registry, command: Sequence[str], given: Json) -> None:
+    """Start the command. `doctor` shows a failure."""
 
     def report(problem: str) -> None:
         message = f"{command[0]}: {problem}; check notify_command"
         problem_log.note_problem(registry.root, "notify_command", message)
 
-    # The harness's own status file may not show the new state yet.
-    snapshot = replace(take_snapshot(registry.store, Presence(registry), agent), state=state)
     try:
-        given = safe_json(agent_info(snapshot).to_dict()) + "\n"
-        start_detached(command, given, registry.env, registry.home, on_failure=report)
+        line = safe_json(given) + "\n"
+        start_detached(command, line, registry.env, registry.home, on_failure=report)
     except (OSError, ValueError) as error:
         report(reason(error))
 

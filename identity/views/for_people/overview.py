@@ -5,7 +5,7 @@ from identity.agents.log import recently_interrupted
 from identity.agents.presence import Presence
 from identity.model.clock import MINUTE
 from identity.model.frozen import Frozen, replace
-from identity.model.revisions import Revision
+from identity.model.revisions import InstructionChange, Revision
 from identity.store.store import Store
 from identity.views.roster import Roster
 
@@ -17,6 +17,10 @@ class Overview(Frozen):
     """The running agents, and those that were interrupted a short while ago."""
     proposals: list[Revision]
     """The changes to standing instructions that await review."""
+    unseen: list[InstructionChange]
+    """What agents have saved for every project since the user last looked."""
+    faults: tuple[str, ...]
+    """In the settings."""
 
 
 def interrupted_query(store: Store, presence: Presence, query: Query) -> Query | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from identity.agents.discover import AgentLists
+from identity.agents.instruction_log import unseen
 from identity.agents.me import Me
 from identity.agents.presence import Presence
 from identity.callers.launch import Label
@@ -12,6 +13,7 @@ from identity.harnesses.protocol import agent_key
 from identity.model.agent import Agent
 from identity.model.frozen import Frozen, replace
 from identity.model.text import one_line
+from identity.sources.settings import load_settings
 from identity.store.registry import Registry
 
 
@@ -27,6 +29,9 @@ class StatusLine(Frozen):
     """How many other terminals need the user."""
     shared_files: int = 0
     proposals: int = 0
+    unseen: tuple[int, ...] = ()
+    """The revisions that agents have saved for every project since the user last looked."""
+    has_faulty_settings: bool = False
 
 
 class SubagentLine(Frozen):
@@ -52,6 +57,8 @@ def read_status(registry: Registry, presence: Presence, me: Me, target: str | No
         blocked=_count_terminals(own + blocked, own + others.agents) - len(own),
         shared_files=len({each.file for each in own_overlaps(registry, presence, me.agent)}),
         proposals=len(registry.store.revisions.history(me.audience, "pending")),
+        unseen=tuple(each.number for each in unseen(registry.store)),
+        has_faulty_settings=bool(load_settings(me.caller.sender.env).faults),
     )
 
 

@@ -157,7 +157,7 @@ def test_a_server_whose_database_changes_uses_neither(home, harness, postgres, u
     claude.serve()
     name = claude.call("register")["name"]
     home.settings(after)
-    expected = "not valid TOML" if change == "broken" else "reconnect the MCP server"
+    expected = "database_url must be text" if change == "broken" else "reconnect the MCP server"
     assert expected in claude.refusal("annotate", summary="Lost")
     home.settings(before)
     identity = claude.call("whoami")["identity"]

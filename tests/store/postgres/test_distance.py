@@ -28,9 +28,9 @@ def test_an_event_takes_one_transaction_and_a_handful_of_round_trips(laptop, cla
     laptop.repository(laptop.project)
     serve(claude)
     for name, most in (
-        (cc.START, 7),
-        (cc.PROMPT, 5),
-        ("SubagentStart", 7),
+        (cc.START, 9),
+        (cc.PROMPT, 6),
+        ("SubagentStart", 8),
         ("Stop.background-task", 2),
         (cc.PROMPT, 3),
         ("PostToolUse.Edit", 4),
@@ -38,7 +38,8 @@ def test_an_event_takes_one_transaction_and_a_handful_of_round_trips(laptop, cla
         proxy.messages.clear()
         claude.hook(cc.event(name, "A"))
         assert 0 < len(proxy.messages) <= most, name
-        assert sum(b"pg_advisory_xact_lock_shared" in each for each in proxy.messages) == 1
+        transactions = sum(b"pg_advisory_xact_lock_shared" in each for each in proxy.messages)
+        assert transactions == (2 if name == cc.START else 1)  # A new repository is remembered.
 
 
 @pytest.mark.parametrize("has_server", [True, False])

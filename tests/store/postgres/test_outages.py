@@ -122,13 +122,13 @@ def test_a_connection_that_a_restart_left_stale_is_replaced_unnoticed(laptop, co
 def test_a_transaction_does_not_carry_on_over_a_new_connection(laptop, connect, postgres):
     store = connect(laptop).store
     with pytest.raises(Unavailable, match="cannot be reached"), store.writing():
-        store.put_memo("test", "first", {"a": 1})
-        assert store.memo("test", "first")
+        store.memos.put("adopted", "first")
+        assert "first" in store.memos.names("adopted")
         postgres.stop()
         postgres.start()
-        store.put_memo("test", "second", {"a": 1})
-    assert not store.memo("test", "first")
-    assert not store.memo("test", "second")
+        store.memos.put("adopted", "second")
+    assert "first" not in store.memos.names("adopted")
+    assert "second" not in store.memos.names("adopted")
 
 
 def test_a_commit_whose_answer_is_lost_is_reported_and_not_repeated(laptop, connect, proxy):
@@ -168,11 +168,11 @@ def test_after_one_hang_later_callers_are_not_kept_as_long(laptop, connect, prox
 def test_a_client_that_hangs_with_the_lock_loses_it(laptop, builder, connect):
     store = connect(laptop).store
     with pytest.raises(Unavailable), store.writing(exclusive=True):
-        store.put_memo("test", "stalled", {"a": 1})
-        assert store.memo("test", "stalled")
+        store.memos.put("adopted", "stalled")
+        assert "stalled" in store.memos.names("adopted")
         builder.run("register", "b")
     assert store.agents.get("b")
-    assert not store.memo("test", "stalled")
+    assert "stalled" not in store.memos.names("adopted")
 
 
 def test_a_watcher_reconnects_and_reports_what_it_may_have_missed(laptop, connect, postgres):

@@ -1,0 +1,1 @@
+"""A project is a repository: recognising one after it has changed, and moving its data along."""
