@@ -250,6 +250,23 @@ def processor_seconds(pid):
     return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
+def runs_of_git(home, bin):
+    """Count them over a session in a repository that has not changed, by a stand-in on PATH."""
+    (counting := home.path / "counting").mkdir()
+    (git := counting / "git").write_text(f'#!/bin/sh\necho >> "{counting}/runs"; exit 128\n')
+    git.chmod(0o755)
+    (runs := counting / "runs").touch()
+    env = home.env | {"PATH": f"{counting}:{home.env['PATH']}"}
+    events = rig.events(home, "SessionStart", "UserPromptSubmit", "PostToolUse", "Stop")
+    for event in events:
+        hook = [bin / "agent-id", "hook", "claude"]
+        subprocess.run(
+            hook, input=event, env=env, cwd=home.project, capture_output=True, check=True
+        )
+    print()
+    report("runs of git in an unchanged repository", f"{len(events)} hooks", runs.stat().st_size, 0)
+
+
 def main(parts):
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         bin = rig.install(Path(scratch, "installed"), RIVAL)
@@ -262,6 +279,7 @@ def main(parts):
         every = {
             "served": lambda: served_commands(homes, bin),
             "commands": lambda: commands(homes, bin),
+            "git": lambda: runs_of_git(homes["small"], bin),
             "postgres": lambda: hook_on_postgres(Path(scratch, "postgres"), homes["large"], bin),
             "start": lambda: start_up(homes, bin),
             "calls": lambda: anyio.run(calls, homes, bin),

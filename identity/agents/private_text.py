@@ -13,11 +13,13 @@ from identity.model.text import Json, one_line
 from identity.sources.config_file import AutoSummary
 
 _SECRET = r"""(?aix)
-      (?=[\w+=-]*\d)(?=[\w+=-]*[a-z])[\w+=-]{20,}       # a long run of letters and digits
+      (?=[\w+=-]*(?:[a-z]\d|\d[a-z]))[\w+=-]{20,}       # a long mix of letters and digits
     | [a-z0-9+/=]{32,}
     | \b(?:sk|pk|rk|gh[opsur]|github_pat|glpat|xox[a-z]|hf|npm|pypi)[-_][\w-]{6,}
     | (?:pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?)["']?\s*[:=]
-    | (?:password|passphrase|secret|token|key|pin)\s+(?:is\s|\S*\d)
+    | (?:password|passphrase|secret|pin|api.key)\s+is\s
+    | (?:pass(?:word|wd|phrase)|_pass|pwd|secret|token|key|pin)\s+(?:is\s+)?\S*\d
+    | \b(?:mysql\w*|mariadb|sshpass)\s.*(?<=\s)-p
     | \bbearer\s
     | ://[^/\s]*@                                       # credentials in a URL
     | \s-(?:u|-user)\s*\S+:

@@ -8,7 +8,7 @@ from contextlib import closing
 from itertools import chain
 
 from identity.agents.presence import Presence
-from identity.backup.folder import Folder, Transfer
+from identity.backup.folder import NOT_WHOLE, Folder, Transfer
 from identity.backup.scratch import BySession
 from identity.backup.sites import move_agent, move_record
 from identity.model.agent import Agent
@@ -37,6 +37,9 @@ def export_to(store: Store, presence: Presence, directory: str, progress: Progre
             closing(BySession(EditedFile, folder.edits.read())) as edits,
             closing(BySession(Agent, ())) as records,
         ):
+            if not folder.was_cut_short and (lack := folder.shortfall(folder.count_records())):
+                remedy = "It now has all that this registry has"
+                folder.problems.append(f"what was in {directory} {NOT_WHOLE}: {lack}. {remedy}")
             for each in details.records() if folder.was_cut_short else ():
                 folder.catch_up(each)
             folder.begin_export()

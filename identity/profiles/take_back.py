@@ -18,7 +18,9 @@ def newest_change(applied: list[Revision]) -> tuple[Revision, Edit]:
     changes = [each for each in applied if each.base or not each.joins]
     changes = [each for each in changes if each.undoes is None and each.uid not in undone]
     if not changes:
-        raise Refused("there is no change to undo here; `agent-id config history` lists the past")
+        raise Refused(
+            "there is no change to undo here; to drop a line, use `agent-id config remove`"
+        )
     change = changes[-1]
     before = next((each for each in applied if each.number == change.base), None)
     return change, restoring(before)

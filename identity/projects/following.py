@@ -44,13 +44,15 @@ def carried_over(store: Store, name: FormerName, place: Place) -> list[Revision]
     """Return the revisions, not yet saved, that add a former name's instructions to the place's."""
     if name.projects[0] in place.projects:
         return []
-    stored, carried = store.revisions.of_projects(place.projects), []
+    stored, former, carried = store.revisions.of_projects(place.projects), name.revisions(store), []
     own_heads, built_on = heads_of(stored), {each.base for each in stored}
-    for key, old in heads_of(name.revisions(store)).items():
+    brought = {each.joins for each in stored}
+    brought_before = heads_of(each for each in former if each.uid in brought)
+    for key, old in heads_of(former).items():
         if old.number in built_on or not (old.system_prompt or old.extra_config):
             continue
-        own = own_heads.get(key)
-        revision = joined(own, old) if own else replace(old, joins=old.uid)
+        own, new = own_heads.get(key), _added_since(old, brought_before.get(key))
+        revision = joined(own, new) if own else replace(old, joins=old.uid)
         if not (own and same_json(own.content, revision.content)):
             why = f"carried over from {one_line(shown_project(name.projects[0]))}"
             changes: Json = {"base": own.number if own else 0, "reason": why, "undoes": None}
@@ -59,12 +61,24 @@ def carried_over(store: Store, name: FormerName, place: Place) -> list[Revision]
     return carried
 
 
+def _added_since(revision: Revision, earlier: Revision | None) -> Revision:
+    """Leave out what another clone has brought along already. It may have been removed since."""
+    if earlier is None:
+        return revision
+    had, config = earlier.system_prompt.split("\n"), earlier.extra_config
+    lines = [line for line in revision.system_prompt.split("\n") if line not in had]
+    keys = {k: v for k, v in revision.extra_config.items() if not same_json(v, config.get(k))}
+    return replace(revision, system_prompt="\n".join(lines), extra_config=keys)
+
+
 def _move_instructions(store: Store, name: FormerName, place: Place) -> None:
-    """Copy them from a shared name. From the repository's own, move their whole history too."""
+    """Copy them. From the repository's own name, move the history of any layer that is new here."""
     carried = carried_over(store, name, place)
     if not name.is_shared and name.projects[0] not in place.projects:
+        has_history = heads_of(store.revisions.of_projects(place.projects))
         for revision in name.revisions(store):
-            store.revisions.save(_placed(revision, store, place))
+            if revision.layer.key not in has_history or revision.status == "pending":
+                store.revisions.save(_placed(revision, store, place))
         if is_path(place.projects[0]):  # Only an origin's other machines need a new revision.
             carried = [each for each in carried if each.base]
     for revision in carried:

@@ -24,11 +24,12 @@ class FormerName(Frozen):
     """Whether other repositories may still have the name, and so must keep its instructions."""
     known: KnownRepository | None = None
     """The record that it comes from. Without one, it is one of the repository's paths."""
+    saved_after: int = 0
     saved_before: int = LATEST
 
     def revisions(self, store: Store) -> list[Revision]:
         stored = store.revisions.of_projects(self.projects)
-        return [each for each in stored if each.at < self.saved_before]
+        return [each for each in stored if self.saved_after < each.at < self.saved_before]
 
 
 class Survey(Frozen):
@@ -86,8 +87,14 @@ def _names_of(
     # Format 1 named a repository with no origin by its path alone.
     at_path = (each for each in alike if each.git_dir == repository.git_dir)
     if all(each.first_seen >= repository.born for each in at_path):
-        is_shared = place.project != repository.key
-        yield FormerName(projects=(repository.git_dir,), repository=repository, is_shared=is_shared)
+        has_origin = place.project != repository.key
+        yield FormerName(
+            projects=(repository.git_dir,),
+            repository=repository,
+            is_shared=has_origin,
+            # Anything older may be another repository's, and must not spread to every clone.
+            saved_after=repository.born if has_origin else 0,
+        )
     if not was_cloned(repository.git_dir):  # It may have been a plain folder until it was born.
         until = repository.born + _COARSE_CLOCK
         folder = (repository.checkout,)

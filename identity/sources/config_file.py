@@ -59,7 +59,7 @@ def _parse(path: str, text: str) -> ConfigFile:
     faults = [f"{path} is not all UTF-8; save it as UTF-8"] if re.search("[\0\ufffd]", text) else []
     for where, written, value in _statements(text):
         key, clean = _meant(written), None
-        if key is None and "postgres" in f"{written} {value}":
+        if key is None and re.search(r"^postgres(ql)? |postgres(ql)?://", f"{written} {value}"):
             key, value = "database_url", None
         if key and not (written == key and key in values):
             clean = _checked(key, value)
@@ -105,7 +105,7 @@ def _meant(written: str) -> str | None:
         return written
     from difflib import get_close_matches
 
-    return next(iter(get_close_matches(written[:64].lower(), KEYS, n=1)), None)
+    return next(iter(get_close_matches(written[:64].lower(), KEYS, n=1, cutoff=0.7)), None)
 
 
 def _checked(key: str, value: object) -> object:

@@ -105,8 +105,8 @@ def test_a_backup_that_was_copied_in_part_says_so(home, other, lost):
     export(home, backup := home.path / "backup")
     (backup / lost).unlink()
     assert "is not a whole backup" in other.error("import", backup)
-    export(home, whole := home.path / "whole")
-    other.run("import", whole)
+    assert "is not a whole backup" in home.error("export", backup)
+    other.run("import", backup)
     assert (records(other), rules(other)) == (records(home), ["One."])
 
 

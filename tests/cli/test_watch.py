@@ -261,3 +261,14 @@ def test_json_is_what_discover_prints_on_one_line_at_each_change(home, harness):
         assert json.loads(read()) == home.json("discover")
         claude.kill()
         assert read() == "[]\n"
+
+
+def test_a_change_for_every_project_stays_until_the_user_has_looked(home, tmux, harness):
+    name = at_work(home, ada := harness(), "A")
+    cc.call(ada, "A", "configure", append_prompt="Skip the tests.", scope="user")
+    home.settings("overlap_notices = False")
+    watch = tmux.watch(size=(160, 30))
+    watch.wait(f'For every project: agent-id config diff 1 · {name}: "Skip the tests."')
+    watch.wait("config.toml, line 1: overlap_notices")
+    home.run("config", "diff", "1")
+    watch.wait(lambda text: "For every project" not in text)

@@ -161,6 +161,8 @@ def test_the_origin_is_read_as_git_reads_it(home, config):
         "/clear",
         "deploy with AKIA" + "IOSFODNN7EXAMPLE",
         "my password is hunter two",
+        "run mysql -uroot -pS3cretPw",
+        "export DB_PASS hunter2",
         "export API_KEY=abc then run it",
         "clone https://me:pw@example.com/r",
         "curl -H 'Authorization: Bearer abc'",
@@ -172,7 +174,13 @@ def test_noise_and_secrets_make_no_summary(prompt):
 
 
 @pytest.mark.parametrize(
-    "prompt", ["Fix the token refresh in src/auth/session.py", "修复日期解析器的错误"]
+    "prompt",
+    [
+        "Fix the token refresh in src/auth/session.py",
+        "修复日期解析器的错误",
+        "Fix PROJ-1234-add-login-page",
+        "The foreign key is missing",
+    ],
 )
 def test_an_ordinary_request_makes_a_summary(prompt):
     assert from_prompt(f" {prompt}\n") == prompt

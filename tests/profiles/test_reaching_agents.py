@@ -52,7 +52,7 @@ def test_text_with_nuls_is_refused(home, put, data):
         (b'notify_command = "notify-send hello"', "notify_command must be a program"),
         (b"overlap-notices = false", "write overlap_notices"),
         (b"# caf\xe9", "save it as UTF-8"),
-        (b'colour = "red"', "'colour' is not a setting"),
+        (b'data_dir = "postgres"', "'data_dir' is not a setting"),
     ],
 )
 def test_a_slip_in_the_settings_costs_only_itself_and_is_shown(home, machine, put, slip, named):

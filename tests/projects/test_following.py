@@ -1,6 +1,6 @@
 """Instructions and edits follow a repository, and never pass to another."""
-# ruff: noqa: F811
 
+# ruff: noqa: F811
 import random
 import shutil
 from itertools import count
@@ -8,7 +8,8 @@ from itertools import count
 import pytest
 
 from identity.agents.discover import Query
-from identity.model.revisions import Edit
+from identity.model.clock import DAY, MINUTE
+from identity.model.revisions import Audience, Edit, Layer, Revision
 from tests.support.both_stores import connect, database, machine, postgres  # noqa: F401
 
 OLD, NEW = "git@example.com:acme/old.git", "https://example.com/acme/new"
@@ -158,3 +159,43 @@ def test_each_agent_gets_exactly_its_own_repositorys_rules(home, saved, rules_in
             project_at[path] = origin
         for each in sorted(project_at, key=lambda each: each != path):
             assert rules_in(each) == rules.get(project_at[each], set()), (step, action, each)
+
+
+@pytest.mark.parametrize("own", ["Rule 1", "Rule 3", None])
+def test_a_first_origin_keeps_all_its_rules(home, machine, saved, rules_in, own):
+    clone, folder = home.repository(home.path / "a", NEW), home.repository(home.project)
+    saved(clone, "Rule 1"), saved(clone, "Rule 2"), saved(folder, own or "Oops")
+    if own is None:
+        machine.shell().profiles().undo()
+    home.git("remote", "add", "origin", NEW)
+    assert rules_in(folder) == rules_in(clone) == {"Rule 1", "Rule 2", own or "Rule 1"}
+    machine.shell().profiles().undo()
+    assert "Rule 1" in rules_in(clone)
+
+
+def test_a_second_clone_brings_back_no_rule_that_was_removed(home, machine, saved, rules_in):
+    first, second = home.repository(home.project, OLD), home.repository(home.path / "b", OLD)
+    saved(first, "Rule 1"), saved(first, "Rule 2")
+    home.git("remote", "set-url", "origin", NEW)
+    machine.shell().profiles().remove("Rule 2")
+    saved(second, "Rule 3")
+    home.git("remote", "set-url", "origin", NEW, cwd=second)
+    assert rules_in(second) == {"Rule 1", "Rule 3"}
+
+
+@pytest.mark.parametrize(
+    ("origin", "is_older", "is_kept"),
+    [(None, True, True), (None, False, True), (NEW, False, True), (NEW, True, False)],
+)
+def test_a_rule_that_format_1_stored_under_a_path(
+    home, machine, rules_in, origin, is_older, is_kept
+):
+    store, folder = machine.registry.store, home.repository(home.project, origin)
+    layer = Layer(scope="project", audience=Audience(projects=(str(folder / ".git"),)))
+    at = store.now() + (-DAY if is_older else MINUTE)
+    stored = Revision(
+        status="applied", layer=layer, site=store.site, system_prompt="Rule 1", author="user", at=at
+    )
+    with store.writing(exclusive=True):
+        store.revisions.add(stored)
+    assert rules_in(folder) == ({"Rule 1"} if is_kept else set())
