@@ -99,9 +99,12 @@ def test_a_call_that_was_never_made_is_forgotten(home, machine, process):
     assert caller(machine, process) == "top.b"
 
 
-def test_a_worker_can_still_be_registered(machine, process):
+def test_a_worker_can_be_registered_and_spoken_for(machine, process):
     announce(machine, process, None, "register", session_id="worker")
     assert caller(machine, process, "register", session_id="worker") == "worker"
+    machine.server(process, name=CLIENT, session_id="worker").register()
+    announce(machine, process, None, "annotate", session_id="worker")
+    assert caller(machine, process, "annotate", session_id="worker") == "worker"
 
 
 def test_being_idle_ends_a_cancelled_turn_and_changes_no_other_reason(machine, process):

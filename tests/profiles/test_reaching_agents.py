@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
+from identity.agents.annotate import Annotation
 from identity.agents.discover import Query
+from identity.edits.overlaps import claim_owed
 from identity.model.revisions import Edit
 from identity.sources.settings import load_settings
 from tests.support import claude as cc
@@ -172,3 +174,26 @@ def test_a_lead_speaks_for_a_worker_that_it_registered(home, harness):
     assert home.json("lookup", "boss")["session_id"] == "lead"
     claude.kill()
     assert cc.state(home, "w1") != "stopped"
+
+
+def test_a_lead_that_its_request_names_speaks_for_a_worker_too(machine):
+    codex = machine.start("codex")
+
+    def call(session_id):
+        options = {"name": "codex-mcp-client", "meta": {"threadId": "lead"}}
+        return machine.server(codex, session_id=session_id, **options)
+
+    call(None).register(), call("w1").register()
+    assert call("w1").annotate(Annotation(alias="worker")).agent.session_id == "w1"
+    assert call(None).current().agent.alias is None
+
+
+def test_an_overlap_that_one_hook_is_telling_is_left_out_by_the_next(
+    home, machine, talk, monkeypatch
+):
+    home.repository(home.project)
+    ada, bob = talk("ada"), talk("bob")
+    ada.edit("a.py"), bob.edit("a.py")
+    monkeypatch.setattr("identity.edits.overlaps.os.getpid", lambda: ada.process.pid)
+    assert claim_owed(machine.registry, ada.snapshot.agent, 1)
+    assert "a.py" not in (ada.prompt() or "")
