@@ -28,7 +28,9 @@ every_harness = all_but()
 def test_one_name_and_profile_from_the_first_turn_through_resume(home, real, listed, name):
     agent = real(name)
     home.run("config", "set", "--scope", "user", INSTRUCTION)
+    home.settings("overlap_notices = False")  # A slip costs neither the name nor the profile.
     first = agent.run([*WHOAMI, Tool("annotate", {"summary": "Mending nets"}), Tool("discover")])
+    home.settings("")
     (record,) = listed("--all")
     assert record["harness"] == agent.name
     assert record["name"] in first.context
