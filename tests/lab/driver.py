@@ -58,7 +58,13 @@ class Subagent(NamedTuple):
     steps: "Steps"
 
 
-Step = Tool | Resource | Shell | Write | Edit | Ask | Call  # a Call is sent as it is
+class Together(NamedTuple):
+    """Steps of one call each, which the model makes in a single reply."""
+
+    steps: "Sequence[Step]"
+
+
+Step = Tool | Resource | Shell | Write | Edit | Ask | Together | Call  # a Call is sent as it is
 Steps = Sequence[Step | Subagent]
 
 
@@ -171,6 +177,9 @@ class Harness:
             case Ask(question):
                 options = [{"label": each, "description": each} for each in ("Red", "Blue")]
                 return [self.ask({"question": question, "header": "Lab", "options": options})]
+            case Together(steps):
+                *first, last = (call for each in steps for call in self.calls(each))
+                return [*(call._replace(with_next=True) for call in first), last]
             case Call():
                 return [step]
 
