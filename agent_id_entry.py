@@ -49,5 +49,11 @@ if __name__ == "__main__":
         from mcp_server.demo import main
 
         main()
+    elif sys.argv[1:] == ["helper"]:
+        _restart_in_utf8()
+        _search_pythonpath_last()
+        from identity.cli import helper
+
+        helper.main()
     else:
         server()

@@ -29,11 +29,10 @@ from identity.model.frozen import replace
 from identity.model.revisions import InstructionChange, Revision
 from identity.model.text import quoted
 from identity.sources.files import resolved_path
-from identity.sources.settings import load_settings
+from identity.sources.settings import backlogs_folder, load_settings
 from identity.sources.texts import passage
 from identity.store.registry import Registry
 from identity.store.store import Store
-from identity.turns.state import wants_the_user
 
 if TYPE_CHECKING:
     from identity.agents.annotate import Annotation
@@ -72,8 +71,6 @@ class Request:
         """
         self.registry, self.sender = registry, sender
         self._session_id, self._is_about_directory = session_id, is_about_directory
-        self.has_left_work = False
-        """Whether `hook` had to leave its event for `catch_up`."""
         registry.on_first_use = self._adopt_rust_records
 
     def acting_as(self, session_id: str | None) -> "Request":
@@ -157,12 +154,8 @@ class Request:
             if edits := require_edits(registry, agent, change.files, directory, presence.now):
                 agent = add_edits(self._store, agent, edits)
             agent = save(self._store, presence, agent, before)
-        old, new = before and before.life.recorded_state, agent.life.recorded_state
-        is_news = (old and old.value) != (new and new.value) and wants_the_user(agent)
-        if is_news and (command := load_settings(registry.env).notify_command):
-            from identity.views.for_people.notify import notify
-
-            notify(registry, command, agent)
+        if agent.life.own_signal != (before and before.life.own_signal):
+            self._announce_later(agent)
         if agent.location.git_dir and (edits or change.cwd or not before):
             self._follow_repository(place_of(registry, agent, None))
         find_new_overlaps(registry, agent, edits)
@@ -298,13 +291,14 @@ class Request:
         """Read one event from the channel, and answer it there in time. This never fails."""
         from identity.hooks.pipeline import Hook
 
-        self.has_left_work = not Hook(self.registry, self.sender, harness, channel).run()
+        Hook(self.registry, self.sender, harness, channel).run()
 
-    def catch_up(self) -> None:
-        """Store the events that the hooks of the sender's harness had to leave unstored."""
-        from identity.hooks.pipeline import catch_up
+    def finish_abandoned_work(self) -> None:
+        """Store the events that harnesses had to leave unstored before they exited."""
+        if os.path.exists(backlogs_folder(self.registry.root)):
+            from identity.hooks.later import finish_abandoned
 
-        catch_up(self.registry, self.sender)
+            finish_abandoned(self.registry)
 
     def status_line(self, given: "StatusLineInput", *, target: str | None) -> "StatusLine":
         from identity.views.for_people.status_line import read_status
@@ -372,11 +366,24 @@ class Request:
             if place.repositories and not self._store.is_empty():
                 follow_repository(self.registry, place, wait=False)
 
-    def _notify_of_revision(self, revision: Revision) -> None:
-        if command := load_settings(self.registry.env).notify_command:
-            from identity.views.for_people.notify import notify_of_revision
+    def _announce_later(self, agent: Agent) -> None:
+        if load_settings(self.registry.env).notify_command:
+            from identity.hooks.jobs import leave_job, needs_a_look, terminal_env
+            from identity.model.jobs import Job
 
-            notify_of_revision(self.registry, command, revision)
+            if needs_a_look(self.registry, agent):
+                process = next(reversed(agent.life.real_processes), None)
+                env = terminal_env(self.registry, self.sender.env, process)
+                job = Job(process=process, session_ids=(agent.session_id,), env=env)
+                leave_job(self.registry, job)
+
+    def _notify_of_revision(self, revision: Revision) -> None:
+        if load_settings(self.registry.env).notify_command:
+            from identity.hooks.jobs import terminal_env
+            from identity.views.for_people.notify import describe_revision, notify
+
+            env = terminal_env(self.registry, self.sender.env, self._me.caller.process)
+            notify(self.registry, describe_revision(self.registry, revision), env)
 
     def _snapshot(self, agent: Agent) -> "Snapshot":
         from identity.agents.snapshot import take_snapshot

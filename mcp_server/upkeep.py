@@ -1,4 +1,4 @@
-"""What a server does unasked. Each job has a thread, so a stuck client or call delays none."""
+"""What a server does unasked. Each task has a thread, so a stuck client or call delays none."""
 
 import threading
 import time
@@ -12,6 +12,7 @@ from identity.sources.processes import ProcessTable, default_probe
 from identity.store.database import COMMITTING
 from identity.turns.state import LEASE_RENEWAL
 from mcp_server.core import Core
+from mcp_server.jobs import Jobs
 from mcp_server.listener import Listener
 from mcp_server.relay import Relay
 from mcp_server.transport.shutdown import Shutdown
@@ -25,6 +26,9 @@ _GRACE = 0.3  # A harness may kill a server half a second after it first signals
 def start(core: Core, shutdown: Shutdown) -> None:
     shutdown.add_step(lambda: COMMITTING.acquire(timeout=_LONGEST_COMMIT))
     shutdown.add_step(lambda: core.registries.close(_GRACE))
+    jobs = Jobs(core.registries)
+    shutdown.add_step(jobs.hand_over)
+    jobs.start()
     _repeat(LEASE_RENEWAL / SECOND, lambda: _renew_leases(core))
     harness = core.sender.harness_process
     listener = Listener(harness.pid, Relay(core).answer) if harness else None
@@ -48,7 +52,9 @@ def _renew_leases(core: Core) -> None:
     core.registries.close_spares()
     # After a failure, the next renewal tries again well within the lease.
     with suppress(AgentIdError), core.registries.lend(_LOCK_TIMEOUT) as registry:
-        Request(registry, core.sender).renew_leases()
+        request = Request(registry, core.sender)
+        request.renew_leases()
+        request.finish_abandoned_work()
 
 
 def _repeat(seconds: float, work: Callable[[], None]) -> None:

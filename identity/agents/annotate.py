@@ -16,7 +16,7 @@ from identity.model.text import NO_KEYS, quoted
 from identity.rust_format import extensions as rust
 from identity.store.registry import Registry
 from identity.store.store import Store
-from identity.turns.signals import LASTING, set_own_signal
+from identity.turns.facts import LASTING, set_own_signal
 
 FIELDS = ("summary", "state", "cwd", "alias", "waiting_on")
 

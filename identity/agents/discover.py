@@ -104,7 +104,8 @@ class AgentLists:
         return list(islice(others, count))
 
     def waiters(self, agent: Agent) -> list[Agent]:
-        return list(self._running(Selection(waiting_on=agent.session_id)))
+        found = self._running(Selection(waiting_on=agent.session_id))
+        return [each for each in found if agent.session_id in self._presence.awaited(each)]
 
     def dead(self) -> dict[Agent, Signal]:
         """Return the agents whose processes have died, while their records say otherwise."""

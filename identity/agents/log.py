@@ -10,6 +10,7 @@ from identity.agents.presence import RECHECK_SECONDS, Presence
 from identity.agents.saving import record_deaths
 from identity.model.agent import Agent, Signal, StateChange, state_change
 from identity.model.clock import DAY, MINUTE
+from identity.model.errors import Unavailable
 from identity.model.revisions import InstructionChange
 from identity.model.rules import LOG_DAYS
 from identity.store.registry import Registry
@@ -17,6 +18,7 @@ from identity.store.store import Store
 
 LogLine = StateChange | InstructionChange
 
+_KEPT_FOR = LOG_DAYS * DAY
 _LONGEST_TRANSACTION = MINUTE  # A change is dated before its commit, so it can appear late.
 
 
@@ -27,7 +29,7 @@ def read_log(
 
     Any of the `dead` whose death could not be recorded, as in a read-only sandbox, come last.
     """
-    oldest = max(since, now - LOG_DAYS * DAY)
+    oldest = max(since, now - _KEPT_FOR)
     yield from _merged(
         store.log.after(oldest, session_id), changes_after(store, session_id, oldest)
     )
@@ -38,29 +40,39 @@ def read_log(
 
 
 def follow_log(registry: Registry, session_id: str | None, since: int) -> Iterator[LogLine]:
-    """Yield the changes after a moment, and then each as it happens. This records deaths too."""
-    given: set[tuple[int, str]] = set()
-    start, last_revision = since, 0
+    """Yield the changes after a moment, and then each as it happens, through any outage.
+
+    This records deaths too.
+    """
+    given: set[tuple[int, str, str, str | None]] = set()
+    start, last_revision, is_away = since, 0, False
     with closing(registry.watcher()) as watcher:
         while True:
-            presence = Presence(registry)
-            AgentLists(registry.store, presence).dead()
-            record_deaths(registry.store, presence)
-            settled = presence.now - _LONGEST_TRANSACTION
-            kept_from, store = presence.now - LOG_DAYS * DAY, registry.store
-            saved = changes_after(store, session_id, max(start, kept_from), last_revision)
-            last_revision = max([last_revision, *(each.revision.number for each in saved)])
-            for change in _merged(store.log.after(max(since, kept_from), session_id), saved):
-                if isinstance(change, InstructionChange):
-                    yield change
-                    continue
-                if (key := (change.at, change.session_id)) not in given:
-                    yield change
-                if change.at > settled:
-                    given.add(key)
-            since = max(since, settled)
-            given = {key for key in given if key[0] > since}
+            try:
+                presence, store = Presence(registry), registry.store
+                AgentLists(store, presence).dead()
+                record_deaths(store, presence)
+                settled, kept_from = presence.now - _LONGEST_TRANSACTION, presence.now - _KEPT_FOR
+                saved = changes_after(store, session_id, max(start, kept_from), last_revision)
+                for change in _merged(store.log.after(max(since, kept_from), session_id), saved):
+                    if isinstance(change, InstructionChange):
+                        last_revision = max(last_revision, change.revision.number)
+                        yield change
+                    elif (key := _key(change)) not in given:
+                        given.add(key)
+                        yield change
+                since = max(since, settled)
+                given = {key for key in given if key[0] > since}
+                is_away = False
+            except Unavailable as error:
+                if not is_away:
+                    registry.warn(str(error))
+                is_away = True
             watcher.wait(RECHECK_SECONDS)
+
+
+def _key(change: StateChange) -> tuple[int, str, str, str | None]:
+    return change.at, change.session_id, change.state, change.reason
 
 
 def _merged(*logs: Iterable[LogLine]) -> Iterable[LogLine]:

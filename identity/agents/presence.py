@@ -3,6 +3,7 @@
 This only reads. `saving.record_deaths` is the step that stores the deaths which it has found.
 """
 
+import time
 from collections.abc import Iterable
 from functools import cache, cached_property, lru_cache
 from itertools import compress
@@ -10,14 +11,18 @@ from itertools import compress
 from identity import harnesses
 from identity.agents.private_text import as_shown, as_summary, is_shareable
 from identity.git.refs import branch_name
-from identity.model.agent import Agent, Process, Signal, Summary
+from identity.harnesses.protocol import StatusFiles
+from identity.model.agent import Agent, Life, Process, Signal, Summary
+from identity.model.clock import SECOND
 from identity.model.errors import Refused
 from identity.model.events import PublishedState
+from identity.model.frozen import replace
 from identity.model.text import Json
 from identity.sources import herdr
 from identity.sources.processes import hostname
 from identity.sources.settings import load_settings
 from identity.store.registry import Registry
+from identity.turns.published import with_published
 from identity.turns.state import LISTED_FOR, current_state, is_quiet_chat, stop_signal
 
 RECHECK_SECONDS = 1.0  # for those who follow the list: a death or a new branch writes nothing
@@ -27,7 +32,11 @@ _MOST_DEAD = 1000  # On PostgreSQL, recording each takes a place in the lock tab
 class Presence:
     """The machine at one moment. Each agent, each checkout and Herdr is asked about once."""
 
-    def __init__(self, registry: Registry, *, ask_herdr: bool = False) -> None:
+    def __init__(
+        self, registry: Registry, *, ask_herdr: bool = False, as_if_alive: Process | None = None
+    ) -> None:
+        """`as_if_alive` is the process whose earlier events are being stored."""
+        self._as_if_alive = as_if_alive
         self.found_dead: set[str] = set()
         """The session ids of agents whose processes have died, unknown to their records."""
         self._registry = registry
@@ -49,7 +58,24 @@ class Presence:
 
     def is_alive(self, process: Process) -> bool | None:
         """Return whether a process runs, or None if it cannot be seen from here."""
-        return self._registry.processes.alive(process)
+        return process == self._as_if_alive or self._registry.processes.alive(process)
+
+    def published(self, agent: Agent) -> PublishedState | None:
+        """Return what the harness publishes about the agent, while it runs."""
+        return self._observed(agent)[1]
+
+    def facts(self, agent: Agent) -> Life:
+        """Return the agent's life, brought up to date with its waits and its status file."""
+        return with_published(self.without_dead_waits(agent.life), self.published(agent), self.now)
+
+    def without_dead_waits(self, life: Life) -> Life:
+        waits = tuple(each for each in life.waits if self.is_alive(each.process) is not False)
+        return life if waits == life.waits else replace(life, waits=waits)
+
+    def awaited(self, agent: Agent) -> tuple[str, ...]:
+        """Return the session ids of all that the agent waits for, the latest first."""
+        awaited = self.without_dead_waits(agent.life).awaited
+        return () if awaited and self.stop_signal(agent) else awaited
 
     def stop_signal(self, agent: Agent) -> Signal | None:
         """Return how the agent stopped, or None if it has not."""
@@ -90,7 +116,8 @@ class Presence:
         if shown.summary or not self._shows_title(agent):
             return shown.summary or shown.title
         status = self._observed(agent)[1]
-        text = as_summary(status and status.title)
+        is_own = status and not is_inherited_title(agent, status.titled_at)
+        text = as_summary(status.title if status and is_own else None)
         if text is None or (shown.title and shown.title.text == text):
             return shown.title
         return Summary(text=text, at=agent.updated_at, automatic=True)
@@ -140,6 +167,12 @@ class Presence:
     def _hides_titles(self) -> bool:
         return load_settings(self._registry.env).auto_summary == "off"
 
+    @cached_property
+    def _clock_offset(self) -> int:
+        """How far the database's clock is ahead of this machine's, in whole seconds."""
+        store = self._registry.store
+        return round((store.now() - time.time_ns()) / SECOND) * SECOND if store.site else 0
+
     def _observe(self, agent: Agent) -> tuple[Signal, PublishedState | None]:
         """Return the agent's state, and what its harness publishes while it runs."""
         alive = list(map(self.is_alive, agent.life.processes))
@@ -148,9 +181,18 @@ class Presence:
                 self.found_dead.add(agent.session_id)
             return stopped, None
         published = _read_published(agent, compress(agent.life.processes, alive))
+        if published and published.since and self._clock_offset:
+            published = replace(published, since=published.since + self._clock_offset)
+        if agent.life.waits:
+            agent = replace(agent, life=self.without_dead_waits(agent.life))
         in_panes = (herdr.STATES.get(pane["agent_status"]) for pane in self.panes(agent))
         state = current_state(agent, self.now, alive, published, next(filter(None, in_panes), None))
         return state, None if published and published.is_vacant else published
+
+
+def is_inherited_title(agent: Agent, titled_at: int | None) -> bool:
+    """Return whether a title was given to the conversation that the agent took the place of."""
+    return agent.launch.has_predecessor and titled_at is not None and titled_at < agent.created_at
 
 
 def _read_published(agent: Agent, live: Iterable[Process]) -> PublishedState | None:
@@ -163,7 +205,13 @@ def _read_published(agent: Agent, live: Iterable[Process]) -> PublishedState | N
         return None
     newest, vacant, is_occupied = None, None, False
     for process in live:
+        if parent := agent.launch.parent:
+            return _of_subagent(agent, files, directory, process, parent)
         status = files.read(directory, process.pid, agent.session_id)
+        if agent.life.count_tasks("teammate"):
+            status = replace(
+                status, teammates_at_work=files.teammates_at_work(directory, process.pid)
+            )
         if status.session_id != agent.session_id:
             is_occupied = True
         elif status.is_vacant:
@@ -171,3 +219,14 @@ def _read_published(agent: Agent, live: Iterable[Process]) -> PublishedState | N
         elif status.state or newest is None:
             newest = status
     return newest or (None if is_occupied else vacant)
+
+
+def _of_subagent(
+    agent: Agent, files: StatusFiles, directory: str, process: Process, parent: str
+) -> PublishedState | None:
+    """Return that a subagent works on, if the terminal that showed its dialog now shows none."""
+    if not agent.life.dialogs:
+        return None
+    status = files.read(directory, process.pid, parent)
+    has_none = status.state in ("working", "idle")
+    return PublishedState(state="working", since=status.since) if has_none else None

@@ -18,7 +18,7 @@ from identity.model.errors import Refused, Unavailable
 from identity.model.frozen import replace
 from identity.sources.files import resolved_path
 from identity.store.registry import Registry
-from identity.turns.signals import restart
+from identity.turns.facts import restart
 from identity.turns.state import LEASE, is_quiet_chat
 
 _NOTED_EVERY = MINUTE  # A chat stays listed for an hour, so most calls need write nothing.

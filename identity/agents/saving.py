@@ -5,14 +5,15 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from identity.agents.presence import Presence
-from identity.model.agent import Agent, Signal, state_change
+from identity.model.agent import Agent, Life, Signal, state_change
 from identity.model.clock import DAY
 from identity.model.errors import Unavailable
 from identity.model.frozen import replace
 from identity.model.rules import LOG_DAYS
 from identity.store.selection import Selection
 from identity.store.store import Store
-from identity.turns.signals import stop
+from identity.turns.facts import stop
+from identity.turns.state import recorded_state
 
 _SHARE_OF_LOCK_TIMEOUT = 0.15
 _LONGEST_SECONDS = 0.3
@@ -24,7 +25,7 @@ def save(store: Store, presence: Presence, agent: Agent, before: Agent | None) -
         agent,
         updated_at=presence.now,
         location=replace(agent.location, branch=presence.branch(agent)),
-        life=replace(agent.life, seen_at=presence.now),
+        life=replace(presence.without_dead_waits(agent.life), seen_at=presence.now),
     )
     return _save_and_log(store, presence, agent, before)
 
@@ -43,9 +44,14 @@ def record_deaths(store: Store, presence: Presence) -> None:
         for session_id in sorted(dead):
             agent = store.agents.get_to_change(session_id)
             if agent and not agent.life.ended and (signal := presence.stop_signal(agent)):
-                _save_and_log(store, presence, replace(agent, life=stop(agent.life, signal)), agent)
+                correct_life(store, presence, agent, stop(agent.life, signal))
             if time.monotonic() > deadline:
                 break
+
+
+def correct_life(store: Store, presence: Presence, agent: Agent, life: Life) -> Agent:
+    """Store what has been found out about an agent. That is no sign of life from it."""
+    return _save_and_log(store, presence, replace(agent, life=life), agent)
 
 
 def free_alias(store: Store, alias: str, claimant: str) -> None:
@@ -61,8 +67,11 @@ def redirect_waiters(store: Store, earlier: str, successor: str) -> None:
     """Have those who wait for one agent wait for its successor."""
     for found in list(store.agents.newest_first(Selection(waiting_on=earlier))):
         waiter = store.agents.get_to_change(found.session_id)
-        if waiter and waiter.session_id != successor and waiter.life.waiting_on == earlier:
-            life = replace(waiter.life, waiting_on=successor)
+        if waiter and waiter.session_id != successor and earlier in waiter.life.awaited:
+            life = waiter.life
+            waits = (replace(w, target=successor) if w.target == earlier else w for w in life.waits)
+            said = successor if life.waiting_on == earlier else life.waiting_on
+            life = replace(life, waits=tuple(waits), waiting_on=said)
             store.agents.save(replace(waiter, life=life), waiter)
 
 
@@ -73,8 +82,8 @@ def relocate(store: Store, session_id: str, change: Callable[[Agent], Agent]) ->
 
 
 def _save_and_log(store: Store, presence: Presence, agent: Agent, before: Agent | None) -> Agent:
-    now, state = presence.now, agent.life.recorded_state
-    last = before and before.life.recorded_state
+    now, state = presence.now, recorded_state(agent.life)
+    last = before and recorded_state(before.life)
     changes: list[tuple[int, Signal]] = []
     if before is None:
         store.log.trim(now - LOG_DAYS * DAY)

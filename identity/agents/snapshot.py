@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from identity.agents.presence import Presence
 from identity.model.agent import Agent, ListScope, Signal, State, Summary, short_name
 from identity.model.frozen import Frozen
+from identity.model.results import Background
 from identity.model.text import Json
 from identity.store.store import Store
 
@@ -21,6 +22,8 @@ class Snapshot(Frozen):
     is_caller: bool
     """Set in listings only."""
     parent_name: str | None
+    starter_name: str | None
+    background: Background | None
     awaited_name: str | None
     awaited_state: State | None
     successor_name: str | None
@@ -52,16 +55,14 @@ class Listing:
 def take_snapshot(
     store: Store, presence: Presence, agent: Agent, *, is_caller: bool = False
 ) -> Snapshot:
-    parent_name, awaited_name = agent.launch.parent, agent.life.waiting_on
-    awaited_state: State | None = None
-    if parent_name and (parent := store.agents.get_if_readable(parent_name)):
-        parent_name = str(parent.name)
-    if awaited_name is None or presence.stop_signal(agent):
-        awaited_name = None
-    elif awaited := store.agents.get_if_readable(awaited_name):
+    def name_of(session_id: str | None) -> str | None:
+        other = store.agents.get_if_readable(session_id)
+        return str(other.name) if other else session_id
+
+    awaited_name = next(iter(presence.awaited(agent)), None)
+    awaited_state: State | None = "stopped" if awaited_name else None
+    if awaited := store.agents.get_if_readable(awaited_name):
         awaited_name, awaited_state = str(awaited.name), presence.state(awaited).value
-    else:
-        awaited_state = "stopped"
     state = presence.state(agent)
     successor = (
         store.agents.get_if_readable(agent.life.successor) if state.reason == "replaced" else None
@@ -75,9 +76,20 @@ def take_snapshot(
         branch=presence.branch(agent),
         panes=presence.panes(agent),
         is_caller=is_caller,
-        parent_name=parent_name,
+        parent_name=name_of(agent.launch.parent),
+        starter_name=name_of(agent.launch.started_by),
+        background=None if state.value == "stopped" else _background(presence, agent),
         awaited_name=awaited_name,
         awaited_state=awaited_state,
         successor_name=successor and str(successor.name),
         files=agent.files,
     )
+
+
+def _background(presence: Presence, agent: Agent) -> Background | None:
+    if not agent.life.tasks:
+        return None
+    life = presence.facts(agent)
+    shells, scheduled = life.count_tasks("shell"), life.count_tasks("scheduled")
+    counts = Background(shells=shells, agents=life.helpers_at_work, scheduled=scheduled)
+    return counts if shells or counts.agents or scheduled else None

@@ -8,14 +8,14 @@ from identity.agents.find import require_agent
 from identity.agents.presence import RECHECK_SECONDS, Presence
 from identity.agents.saving import save
 from identity.agents.snapshot import Snapshot, take_snapshot
-from identity.model.agent import Agent, Signal
+from identity.model.agent import Agent, OpenWait, Signal
 from identity.model.clock import SECOND
 from identity.model.errors import Refused, Unavailable
 from identity.model.frozen import Frozen, replace
 from identity.model.results import WaitOutcome
 from identity.store.registry import Registry
 from identity.store.store import Store
-from identity.turns.signals import set_own_signal
+from identity.turns.facts import HOLD, set_own_signal
 
 _STATUS_RECHECK_SECONDS = 0.25  # A harness's status file changes with no write to the registry.
 _SUCCESSOR_DUE = 10 * SECOND  # A conversation ends a moment before the next one starts.
@@ -46,14 +46,15 @@ def wait(registry: Registry, caller: Agent | None, awaited: Wait) -> Ending:
             raise Refused(f"{caller.name} is you; name another agent")
         if (outcome := target.look()) or timeout == 0:
             return target.ending(outcome)
-        with closing(_Waiter(registry, caller, target.agent)) as waiter:
+        with closing(_Waiter(registry, caller)) as waiter:
+            waiter.show(target.agent)
             while outcome is None and (remaining := deadline - time.monotonic()) > 0:
                 watcher.wait(min(remaining, target.recheck_seconds))
                 if awaited.is_cancelled and awaited.is_cancelled():
                     break
-                with suppress(Unavailable):  # A long wait should outlast a short outage.
+                with suppress(Unavailable):  # The wait outlasts an outage.
                     if (outcome := target.look()) is None:
-                        waiter.keep_showing(target.agent)
+                        waiter.show(target.agent)
         return target.ending(outcome)
 
 
@@ -64,14 +65,12 @@ class _Target:
         self._registry = registry
         self._presence = presence = Presence(registry, ask_herdr=True)
         self.agent = require_agent(registry.store, presence, awaited.identifier)
+        self.recheck_seconds = RECHECK_SECONDS
         self._follow_successors()
+        self._is_ignoring = awaited.next_turn
         self._began_at = presence.now
-        self._ignored = presence.state(self.agent) if awaited.next_turn else None
-
-    @property
-    def recheck_seconds(self) -> float:
-        has_status_file = self._presence.state(self.agent).source == "harness"
-        return _STATUS_RECHECK_SECONDS if has_status_file else RECHECK_SECONDS
+        self._unconfirmed: WaitOutcome | None = None
+        self._first = {each.session_id: presence.state(each) for each in self._family()}
 
     def look(self) -> WaitOutcome | None:
         """Read the agent afresh. Return the outcome, or None if the wait goes on."""
@@ -80,34 +79,85 @@ class _Target:
         if agent is None:
             return "stopped"
         self._presence, self.agent = presence, agent
-        if self._finished_unseen():
+        if self._has_finished_unseen():
             return "finished"
         self._follow_successors()
-        now = presence.state(self.agent)
-        if self.agent.launch.parent and (now.source, now.reason) == ("hook", "ended"):
-            return "finished"  # A subagent ends with its one turn.
-        if now.value == "stopped" or presence.is_gone(self.agent):
-            awaits_successor = now.reason == "replaced" and presence.now - now.at < _SUCCESSOR_DUE
-            return None if awaits_successor else "stopped"
-        if now == self._ignored:
-            return None
-        return "blocked" if now.value == "blocked" else "finished" if self._is_done(now) else None
+        state, self._unconfirmed = presence.state(self.agent), None
+        has_status_file = state.source == "harness"
+        self.recheck_seconds = _STATUS_RECHECK_SECONDS if has_status_file else RECHECK_SECONDS
+        if state.value == "stopped" or presence.is_gone(self.agent):
+            if state.reason == "replaced" and presence.now - state.at < _SUCCESSOR_DUE:
+                return None
+            return "finished" if self._exited_after_finishing(state) else "stopped"
+        for each in self._family():
+            state = presence.state(each)
+            is_own = each is self.agent
+            if self._is_ignored(each, state):
+                continue
+            if state.value == "blocked" and (is_own or each.life.dialogs):
+                return self._once_it_holds("blocked", state)
+            if is_own and _has_finished(each, state):
+                is_sure = state.source in ("harness", "herdr")
+                return "finished" if is_sure else self._once_it_holds("finished", state)
+        return None
 
     def ending(self, outcome: WaitOutcome | None) -> Ending:
+        """Return the result. When time is up, a state counts even if it has only just begun."""
         snapshot = take_snapshot(self._registry.store, self._presence, self.agent)
-        return Ending(outcome=outcome or "timeout", snapshot=snapshot)
+        return Ending(outcome=outcome or self._unconfirmed or "timeout", snapshot=snapshot)
 
-    def _is_done(self, now: Signal) -> bool:
-        if now.value != "idle" or now.reason is not None:
-            return now.reason == "finished"
-        # With no reason given, the harness may simply not have shown a new turn yet.
-        return now.source == "agent" or not self.agent.life.in_turn
+    def _once_it_holds(self, outcome: WaitOutcome, state: Signal) -> WaitOutcome | None:
+        remaining = min(state.at, self._presence.now) + HOLD - self._presence.now
+        if state.source == "agent" or remaining <= 0:
+            return outcome
+        self._unconfirmed = outcome
+        self.recheck_seconds = min(self.recheck_seconds, remaining / SECOND)
+        return None
 
-    def _finished_unseen(self) -> bool:
-        """Return whether it finished and moved on between two looks."""
-        changes = list(self._registry.store.log.after(self._began_at, self.agent.session_id))
-        has_stopped = self._presence.state(self.agent).value == "stopped"
-        return any(each.reason == "finished" for each in (changes if has_stopped else changes[:-1]))
+    def _family(self) -> list[Agent]:
+        """Return the agent, and then its subagents at any depth."""
+        family, agents = [self.agent], self._registry.store.agents
+        for process in self.agent.life.real_processes:
+            others = agents.involved([], None, process).values()
+            for member in family:  # The list grows as it is gone through.
+                family += [
+                    each
+                    for each in others
+                    if each.launch.parent == member.session_id and each not in family
+                ]
+        return family
+
+    def _is_ignored(self, agent: Agent, state: Signal) -> bool:
+        """Return whether `next_turn` was given, and the agent was in this state already."""
+        first = self._first.get(agent.session_id)
+        if not (
+            self._is_ignoring
+            and first
+            and (first.value, first.reason) == (state.value, state.reason)
+        ):
+            return False
+        return state.at <= max(first.at, self._began_at)
+
+    def _has_finished_unseen(self) -> bool:
+        """Return whether it finished a turn that counts, and has begun another since."""
+        first = self._first.get(self.agent.session_id)
+        was_finished = first and first.reason == "finished" and not self._is_ignoring
+        since = first.at - 1 if first and was_finished else self._began_at
+        return self.agent.life.finished_before_at > since or (
+            self._presence.state(self.agent).reason == "replaced"
+            and self._last_finished_at() > self._began_at
+        )
+
+    def _exited_after_finishing(self, state: Signal) -> bool:
+        ignored_until = self._began_at if self._is_ignoring else 0
+        return state.value == "stopped" and self._last_finished_at() > ignored_until
+
+    def _last_finished_at(self) -> int:
+        """Return when its last turn finished, or 0 if that did not."""
+        life = self.agent.life
+        if life.turn:
+            return life.turn.since if life.phase in ("finished", "cancelled") else 0
+        return life.first_said.at if life.first_said and life.first_said.value == "idle" else 0
 
     def _follow_successors(self) -> None:
         presence, seen = self._presence, {self.agent.session_id}
@@ -119,70 +169,65 @@ class _Target:
             self.agent = successor
 
 
+def _has_finished(agent: Agent, state: Signal) -> bool:
+    if state.value != "idle" or state.reason is not None:
+        return state.reason == "finished"
+    # With no reason given, the harness may simply not have shown a new turn yet.
+    return state.source == "agent" or not agent.life.in_turn
+
+
 class _Waiter:
     """Shows the caller as waiting until it is closed. One that cannot write still waits."""
 
-    def __init__(self, registry: Registry, caller: Agent | None, target: Agent) -> None:
-        self._registry, self._is_displaced = registry, False
-        self._before: Agent | None = None
-        self._signal: Signal | None = None
-        if caller:
-            _refuse_a_cycle(registry.store, Presence(registry), caller, target)
-            with suppress(Unavailable):
-                self._before, self._signal = _begin(registry, caller.session_id, target)
+    def __init__(self, registry: Registry, caller: Agent | None) -> None:
+        self._registry, self._caller = registry, caller
+        self._shown: OpenWait | None = None
 
-    def keep_showing(self, target: Agent) -> None:
-        """Show this wait again when another of the caller's, which displaced it, has ended."""
-        me = self._before and self._registry.store.agents.get_if_readable(self._before.session_id)
-        if me is None or (own := me.life.own_signal) == self._signal:
+    def show(self, target: Agent) -> None:
+        """Record the wait, unless that is done. Refuse one that would close a circle."""
+        if self._caller is None or self._shown:
             return
-        if own is None and self._is_displaced:
-            with suppress(Refused):
-                self._before, self._signal = _begin(self._registry, me.session_id, target)
-        self._is_displaced = own is not None and own.source == "wait"
+        store = self._registry.store
+        _refuse_a_cycle(store, Presence(self._registry), self._caller, target)
+        with suppress(Unavailable):
+            with store.writing():
+                store.database.lock(
+                    "waits"
+                )  # So that two who wait for each other cannot both begin.
+                presence = Presence(self._registry)
+                own = self._registry.processes.own()
+                wait = OpenWait(target=target.session_id, process=own, at=presence.now)
+                me = store.agents.get_to_change(self._caller.session_id)
+                if me and not presence.stop_signal(me):
+                    _refuse_a_cycle(store, presence, me, target)
+                    life = replace(me.life, waits=(*me.life.waits, wait))
+                    save(store, presence, replace(me, life=life), me)
+            self._shown = wait
 
     def close(self) -> None:
-        if self._before and self._signal:
-            with suppress(Unavailable):
-                _withdraw(self._registry, self._before, self._signal)
-
-
-def _begin(registry: Registry, me: str, target: Agent) -> tuple[Agent | None, Signal | None]:
-    """Record that the caller waits. Return its record from before, and the new signal."""
-    store = registry.store
-    with store.writing():
-        store.database.lock("waits")  # So that two who wait for each other cannot both begin.
-        presence, before = Presence(registry), store.agents.get_to_change(me)
-        if before is None or presence.stop_signal(before):
-            return None, None
-        _refuse_a_cycle(store, presence, before, target)
-        signal = Signal(value="waiting", at=presence.now, source="wait")
-        life = replace(before.life, own_signal=signal, waiting_on=target.session_id)
-        save(store, presence, replace(before, life=life), before)
-        return before, signal
-
-
-def _withdraw(registry: Registry, earlier: Agent, signal: Signal) -> None:
-    """Put back what the caller had said of itself, unless it has said something else since."""
-    store, own = registry.store, earlier.life.own_signal
-    with store.writing():
-        agent = store.agents.get_to_change(earlier.session_id)
-        if agent and agent.life.own_signal == signal and not agent.life.ended:
-            # Had it said that it waits for this very agent, that is over too.
-            is_over = own and (
-                own.source == "wait" or earlier.life.waiting_on == agent.life.waiting_on
-            )
-            life = replace(agent.life, waiting_on=earlier.life.waiting_on)
-            life = set_own_signal(life, None if is_over else own)
-            save(store, Presence(registry), replace(agent, life=life), agent)
+        if not (self._caller and (shown := self._shown)):
+            return
+        store = self._registry.store
+        with suppress(Unavailable), store.writing():
+            me = store.agents.get_to_change(self._caller.session_id)
+            waits = me.life.waits if me else ()
+            # Its target may have been replaced since.
+            own = next((w for w in waits if (w.at, w.process) == (shown.at, shown.process)), None)
+            if me and own:
+                life = replace(me.life, waits=tuple(each for each in waits if each is not own))
+                if life.waiting_on == own.target:  # It had said so too, and that is over as well.
+                    life = set_own_signal(life, None)
+                save(store, Presence(self._registry), replace(me, life=life), me)
 
 
 def _refuse_a_cycle(store: Store, presence: Presence, me: Agent, target: Agent) -> None:
-    chain: dict[str, Agent] = {}
-    current = store.agents.get_if_readable(target.session_id)
-    while current and current.session_id not in chain and presence.is_listed(current):
-        chain[current.session_id] = current
-        if current.life.waiting_on == me.session_id:
-            names = " waits for ".join(str(each.name) for each in chain.values())
+    chains, seen = [[target]], {target.session_id}
+    for chain in chains:  # The list grows as it is gone through.
+        last = store.agents.get_if_readable(chain[-1].session_id)
+        awaited = presence.awaited(last) if last and presence.is_listed(last) else ()
+        if me.session_id in awaited:
+            names = " waits for ".join(str(each.name) for each in chain)
             raise Refused(f"{names} waits for you, so neither would finish; end your turn instead")
-        current = store.agents.get_if_readable(current.life.waiting_on)
+        others = (store.agents.get_if_readable(each) for each in awaited if each not in seen)
+        chains += [[*chain, each] for each in others if each]
+        seen.update(awaited)

@@ -21,7 +21,7 @@ from identity.store import codec
 from identity.store.batches import Progress, in_batches, not_suspended
 from identity.store.selection import Selection
 from identity.store.store import Store
-from identity.turns.signals import set_own_signal
+from identity.turns.facts import set_own_signal
 
 
 def export_to(store: Store, presence: Presence, directory: str, progress: Progress) -> Transfer:

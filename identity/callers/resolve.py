@@ -141,7 +141,7 @@ def _was_inherited(registry: Registry, value: str, found: Caller, binding: Bindi
     if binding:
         return binding.inherited == value
     record = registry.store.agents.get(found.session_id) if found.session_id else None
-    if record and record.life.hook_signal:
+    if record and record.life.turn:
         return record.launch.inherited == value
     if found.in_daemon and found.session_id is None:  # Its plugin names one of its conversations.
         named = registry.store.agents.get(value)

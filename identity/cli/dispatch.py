@@ -17,6 +17,7 @@ from identity.store.registry import Registry
 if TYPE_CHECKING:
     from identity.hooks.deadline import Channel
 
+_REPORT_ON_AGENTS = ("discover", "export", "log", "lookup", "prune", "wait", "watch", "who")
 _SHOW_FAULTS_THEMSELVES = ("doctor", "statusline", "watch", "whoami")
 
 
@@ -53,6 +54,8 @@ def _parse_and_run(request: Request, argv: list[str], channel: "Channel") -> int
     args.channel = channel
     if argv[0] not in _SHOW_FAULTS_THEMSELVES:
         _warn_of_settings(request.registry)
+    if argv[0] in _REPORT_ON_AGENTS:
+        request.finish_abandoned_work()
     if not gc.isenabled():  # The imports are over, and some commands run for days.
         gc.freeze()
         gc.enable()

@@ -1,30 +1,29 @@
 """Claude Code."""
 
 import os
-from contextlib import suppress
-from functools import lru_cache
+import re
 from typing import TYPE_CHECKING
 
+from identity.harnesses.claude_sessions import SessionFiles, config_folder, moment
 from identity.harnesses.common import (
     BRACED_VARIABLE,
     HOOK_SECONDS,
-    MOST_BYTES,
+    about_call,
     denied_server_veto,
     directory,
     hook_output,
     own_tool,
-    parse_record,
     read_record,
+    records_at,
+    scheduled_prompt,
     session_of,
     with_caller,
 )
 from identity.harnesses.programs import CLAUDE
-from identity.model.agent import State, StateReason
-from identity.model.clock import LATEST
-from identity.model.events import Event, Kind, Outcome, PublishedState
+from identity.model.agent import StateReason, Task, TaskKind
+from identity.model.events import Event, Kind, Outcome
 from identity.model.text import Json, text_at
 from identity.model.tools import PREAPPROVED, SERVER
-from identity.sources.files import read_start
 from identity.sources.variables import Environment, path_in, variable
 
 if TYPE_CHECKING:
@@ -72,16 +71,13 @@ _ENDINGS: dict[str | None, StateReason] = {
     "prompt_input_exit": "ended",
 }
 
-_STATES: dict[str | None, State] = {
-    "busy": "working",
-    "idle": "idle",
-    "shell": "idle",  # with a command running in the background
-    "waiting": "blocked",
+# Any other kind of task, such as a monitor, is counted with the shells.
+_TASKS: dict[str | None, TaskKind] = {
+    "subagent": "agent",
+    "workflow": "agent",
+    "teammate": "teammate",
 }
-# By `waitingFor`, else by `status`. A "permission prompt" may be for a plan: only a hook can tell.
-_REASONS: dict[str | None, StateReason] = {"input needed": "question", "shell": "background"}
-_OPEN_MENU = "dialog open"  # such as /model, which says nothing about the agent
-_TITLE_SOURCES = ("user", "auto", "hook")  # Any other name is made up from the folder's.
+_IN_THE_BACKGROUND = r"(?:running in background with|moved to the background \()\s?ID: (\w+)"
 
 _WIRED: dict[str, Json] = {
     "SessionStart": {},
@@ -100,44 +96,7 @@ _WIRED: dict[str, Json] = {
 }
 
 
-class _SessionFiles:
-    """Claude Code keeps `sessions/<pid>.json` for each of its processes."""
-
-    def directory(self, env: Environment) -> str:
-        return os.path.join(_folder(env), "sessions")
-
-    def read(self, directory: str, pid: int, session_id: str | None = None) -> PublishedState:
-        return _status_in(read_start(f"{directory}/{pid}.json", MOST_BYTES))
-
-    def predecessor(self, directory: str, session_id: str) -> str | None:
-        with suppress(OSError):
-            for name in os.listdir(directory):
-                record = read_record(f"{directory}/{name}") if name.endswith(".json") else {}
-                if (job := text_at(record, "parkedJobId")) and session_id.startswith(job):
-                    return text_at(record, "sessionId")
-        return None
-
-
-@lru_cache(maxsize=64)  # A server reads the same few files again and again.
-def _status_in(data: bytes) -> PublishedState:
-    record = parse_record(data)
-    milliseconds = record.get("statusUpdatedAt")
-    since = milliseconds * 10**6 if isinstance(milliseconds, int) else 0
-    status, waiting_for = text_at(record, "status"), text_at(record, "waitingFor")
-    name = text_at(record, "name")
-    return PublishedState(
-        session_id=text_at(record, "sessionId"),
-        state=None if waiting_for == _OPEN_MENU else _STATES.get(status),
-        reason=_REASONS.get(waiting_for or status),
-        since=since if 0 < since <= LATEST else None,
-        title=name if record.get("nameSource") in _TITLE_SOURCES else None,
-        address=name,
-        # Started ahead of need, or its conversation went on in the background under a new id.
-        is_vacant=record.get("spare") is True or bool(record.get("parkedJobId")),
-    )
-
-
-STATUS_FILES = _SessionFiles()
+STATUS_FILES = SessionFiles()
 
 
 def parse(payload: Json, env: Environment) -> Event | None:
@@ -153,23 +112,34 @@ def parse(payload: Json, env: Environment) -> Event | None:
     digits = variable(env, "CLAUDE_PID") or ""
     pid = int(digits) if digits.isdecimal() else None
     edited = _edited(payload) if name == "PostToolUse" else ()
+    subagent = _about_subagent(payload, agent_id) if agent_id else {}
+    title, titled_at = (None, None) if agent_id else _title(payload, env, pid)
+    tasks = _tasks(name, payload, env, pid)
+    has_helpers = any(task.kind in ("agent", "teammate") for task in tasks or ())
     return Event(
         kind=kind,
         session_id=session_of(payload),
         agent_id=agent_id,
         reason=_reason(name, payload),
+        about=about_call(payload) if name != "PreToolUse" else (),
+        tasks=tasks,
+        is_cancelled=name == "Notification" and kind == "turn_end",
+        started_by=session_of(payload) if subagent.get("teamName") else None,
         edited=edited,
         turn_id=text_at(payload, "prompt_id"),
         cwd=text_at(payload, "new_cwd") or text_at(payload, "cwd"),
         launch_dir=path_in(env, "CLAUDE_PROJECT_DIR"),
         role=None if role == _DEFAULT_AGENT else role,
         prompt=text_at(payload, "prompt"),
-        title=_description(payload, agent_id) if agent_id else _title(payload, env, pid),
+        title=title or text_at(subagent, "description"),
+        titled_at=titled_at,
         # A background hook's context goes to the main conversation, even from a subagent.
         takes_context=name in _TAKING_CONTEXT or (name == "PostToolBatch" and not agent_id),
         takes_notice=name in _TAKING_NOTICE,
-        may_be_late=kind == "tool_done" and not edited,
-        subagents_done=name == "Stop" and not agent_id and payload.get("background_tasks") == [],
+        may_be_late=(kind == "tool_done" and not edited) or name in ("Notification", "StopFailure"),
+        subagents_done=name == "Stop"
+        and "background_tasks" in payload
+        and not (agent_id or has_helpers),
         harness_pid=pid,
     )
 
@@ -200,8 +170,6 @@ def _reason(name: str | None, payload: Json) -> StateReason | None:
             return _DIALOGS.get(text_at(payload, "tool_name"), "permission")
         case "Notification" if payload.get("notification_type") == "elicitation_dialog":
             return "question"
-        case "Stop" if payload.get("background_tasks"):
-            return "background"
         case "StopFailure" if not payload.get("agent_id"):  # A subagent's goes to its parent.
             return "error"
         case "SessionEnd":
@@ -217,20 +185,57 @@ def _edited(payload: Json) -> tuple[str, ...]:
     return (path,) if path else ()
 
 
-def _title(payload: Json, env: Environment, pid: int | None) -> str | None:
-    """A generated title is only in the status file, which goes with its process."""
+def _tasks(
+    name: str | None, payload: Json, env: Environment, pid: int | None
+) -> tuple[Task, ...] | None:
+    match name:
+        case "UserPromptSubmit":
+            return (scheduled_prompt(text_at(payload, "prompt")),)
+        case "PostToolBatch" if not payload.get("agent_id"):
+            shells = (c for c in records_at(payload, "tool_calls") if c.get("tool_name") == "Bash")
+            results = "\n".join((text_at(each, "tool_response") or "")[:300] for each in shells)
+            ids = re.findall(_IN_THE_BACKGROUND, results) if "background" in results else []
+            return tuple(Task(kind="shell", id=each) for each in ids)
+        case "Stop" if not payload.get("agent_id"):
+            return _running_on(payload, env, pid)
+        case "StopFailure" | "Notification":
+            return None
+    return ()
+
+
+def _running_on(payload: Json, env: Environment, pid: int | None) -> tuple[Task, ...]:
+    tasks = [
+        Task(kind=_TASKS.get(text_at(each, "type"), "shell"), id=text_at(each, "id") or "")
+        for each in records_at(payload, "background_tasks")
+    ]
+    if pid and any(task.kind == "teammate" for task in tasks):  # Idle ones are listed too.
+        at_work = STATUS_FILES.teammates_at_work(STATUS_FILES.directory(env), pid)
+        tasks += [Task(kind="agent")] * (at_work or 0)
+    schedules = (
+        scheduled_prompt(text_at(each, "prompt"), moment(each.get("next_fire_at")))
+        for each in records_at(payload, "session_crons")
+    )
+    return (*tasks, *schedules)
+
+
+def _title(payload: Json, env: Environment, pid: int | None) -> tuple[str | None, int | None]:
+    """Return the conversation's title, and when it got that if it may be an earlier one's.
+
+    A generated title is only in the status file, which goes with its process.
+    """
+    if payload.get("source") == "clear":
+        return None, None
     if (title := text_at(payload, "session_title")) or pid is None:
-        return title
+        return title, None
     status = STATUS_FILES.read(STATUS_FILES.directory(env), pid)
-    return status.title if status.session_id == payload.get("session_id") else None
+    is_own = status.session_id == payload.get("session_id")
+    return (status.title, status.titled_at) if is_own else (None, None)
 
 
-def _description(payload: Json, agent_id: str) -> str | None:
-    """Return what a subagent's parent called its task. The file appears just after its start."""
-    if (transcript := text_at(payload, "transcript_path")) is None:
-        return None
-    folder = transcript.removesuffix(".jsonl")
-    return text_at(read_record(f"{folder}/subagents/agent-{agent_id}.meta.json"), "description")
+def _about_subagent(payload: Json, agent_id: str) -> Json:
+    """Return what Claude Code notes about a subagent. The file appears just after its start."""
+    folder = (text_at(payload, "transcript_path") or "").removesuffix(".jsonl")
+    return read_record(f"{folder}/subagents/agent-{agent_id}.meta.json") if folder else {}
 
 
 def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
@@ -246,7 +251,7 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
     from identity.setup.entries import Hooks, Items, Server, StatusLine
     from identity.setup.wiring import SettingsFile, Wiring, skill
 
-    folder = _folder(env)
+    folder = config_folder(env)
     state = os.path.join(directory(env, "CLAUDE_CONFIG_DIR", ""), ".claude.json")
     server = Server(
         ("mcpServers", SERVER), {"type": "stdio", "command": install.server, "args": []}
@@ -266,7 +271,3 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
     return Wiring(
         "claude", "Claude Code", folder, files, program="claude", placeholders=[BRACED_VARIABLE]
     )
-
-
-def _folder(env: Environment) -> str:
-    return directory(env, "CLAUDE_CONFIG_DIR", ".claude")

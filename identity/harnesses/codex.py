@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from identity.harnesses.common import (
     HOOK_SECONDS,
+    about_call,
     directory,
     files_in_patch,
     hook_output,
@@ -52,6 +53,7 @@ _WIRED: dict[str, Json] = {
     "PreToolUse": {"matcher": _QUESTION_TOOL},
     "PermissionRequest": {},
     "PostToolUse": {"matcher": _OTHER_TOOLS, "async": True},
+    "PreModelRequest": {},  # the only sign that a call was denied, or that a Stop was sent back
     "PostModelRequest": {"async": True},  # A turn that fails has no Stop.
     "SubagentStart": {},
     "SubagentStop": {},
@@ -84,6 +86,9 @@ def parse(payload: Json, env: Environment) -> Event | None:
         session_id=thread or session_of(payload),
         parent_id=session_of(payload) if thread else None,
         reason=reason,
+        about=about_call(payload),
+        tasks=None if kind == "turn_end" else (),
+        is_cancelled=name == "Interrupt",
         edited=edited,
         turn_id=text_at(payload, "turn_id"),
         # After `cd d && apply_patch`, `cwd` is the patch's folder and not the agent's.
@@ -91,7 +96,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         role=text_at(payload, "agent_type"),
         prompt=text_at(payload, "prompt"),
         title=_title(payload, env) if has_time and not thread else None,
-        takes_context=kind in ("start", "compact", "prompt", "tool_done"),
+        takes_context=kind in ("start", "compact", "prompt") or name == "PostToolUse",
         takes_notice=kind == "prompt" or bool(edited),
         may_be_late=is_unawaited,
     )
@@ -105,6 +110,8 @@ def _kind_and_reason(name: str | None, payload: Json) -> tuple[Kind | None, Stat
             return "blocked", "question"
         case "PermissionRequest":
             return "blocked", "permission"
+        case "PreModelRequest" if payload.get("kind") == "sampling":
+            return "tool_done", None
         case "PostModelRequest" if _has_failed_for_good(payload):
             # A subagent's failure goes to its parent, not to the user.
             return ("end", None) if text_at(payload, "agent_id") else ("turn_end", "error")

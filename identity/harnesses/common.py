@@ -2,10 +2,13 @@
 
 import json
 import os
+from binascii import crc32
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from identity.harnesses.protocol import call_key
+from identity.model.agent import Task
 from identity.model.errors import Refused
 from identity.model.events import Outcome
 from identity.model.text import Json, text_at, without_empty
@@ -78,6 +81,28 @@ def registers_a_worker(tool: str, arguments: object) -> bool:
 
 def _typed_id(arguments: object) -> str:
     return (text_at(arguments, "session_id") or "").strip()
+
+
+def about_call(payload: Json) -> tuple[str, ...]:
+    """Return the key that a tool call has both in its dialog's event and in its result's."""
+    if (tool := text_at(payload, "tool_name")) is None:
+        return ()
+    given = payload.get("tool_input")
+    # The rest of a call's input may change as it is approved.
+    main = (text_at(given, name) for name in ("command", "file_path"))
+    return (call_key(tool, next(filter(None, main), given)),)
+
+
+def scheduled_prompt(prompt: str | None, due_at: int | None = None) -> Task:
+    """Return the task of a schedule, which is known by its prompt's first words."""
+    key = crc32(ascii((prompt or "").strip()[:200]).encode())
+    return Task(kind="scheduled", id=f"{key:x}", due_at=due_at)
+
+
+def records_at(payload: Json, key: str) -> list[Json]:
+    """Return the objects in one of a payload's lists."""
+    items = payload.get(key)
+    return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
 
 
 def hook_output(payload: Json, outcome: Outcome, **fields: object) -> Json | None:

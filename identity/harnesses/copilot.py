@@ -73,6 +73,8 @@ def parse(payload: Json, env: Environment) -> Event | None:
         session_id=session_id,
         parent_id=parent_id,
         reason=reason,
+        about=(f"dialog-{payload.get('timestamp')}",) if name == "notification" else (),
+        tasks=None,
         edited=_edited(payload) if name == "postToolUse" else (),
         cwd=text_at(payload, "cwd"),
         role=text_at(payload, "agentType"),
@@ -98,6 +100,8 @@ def _kind_and_reason(name: str | None, payload: Json) -> tuple[Kind | None, Stat
             return "blocked" if reason else None, reason
         case "preToolUse" if payload.get("toolName") == _PLAN_TOOL:
             return "blocked", "plan"
+        case "sessionEnd" if payload.get("reason") == "error":
+            return "end", "error"
         case "agentStop" if payload.get("parentAgentId"):  # `subagentStop` follows.
             return None, None
     return _KINDS.get(name), None

@@ -22,8 +22,6 @@ _UNREPORTED: dict[str | None, tuple[State, StateReason | None]] = {
 # From one of these on, the hooks know best.
 _REPORTED = ("user.message", "assistant.turn_start", "session.resume", "permission.requested")
 _REPORTING_HOOKS = ("userPromptSubmitted", "preToolUse", "postToolUse")
-_SUBAGENT_OVER = ("subagent.completed", "subagent.failed", "assistant.turn_end", "abort")
-_SUBAGENT_RUNS = ("subagent.started", "assistant.turn_start", "tool.execution_start")
 
 
 class SessionFolders:
@@ -35,6 +33,9 @@ class SessionFolders:
             return PublishedState()
         status = _state(list(latest_records(_log(directory, session_id))))
         return replace(status, session_id=session_id, title=self.title(directory, session_id))
+
+    def teammates_at_work(self, directory: str, pid: int) -> int | None:
+        return None
 
     def predecessor(self, directory: str, session_id: str) -> str | None:
         return None
@@ -68,18 +69,7 @@ def _state(events: list[Json]) -> PublishedState:
         has_replied = has_replied or hook == "agentStop"
         if kind in _REPORTED or hook in _REPORTING_HOOKS:
             break
-    if has_replied and _runs_subagents(events):
-        return PublishedState(state="idle", reason="background")
     return PublishedState()
-
-
-def _runs_subagents(events: list[Json]) -> bool:
-    latest = {
-        text_at(event, "agentId"): event["type"]
-        for event in reversed(events)
-        if event.get("agentId") and event.get("type") in (*_SUBAGENT_OVER, *_SUBAGENT_RUNS)
-    }
-    return any(kind in _SUBAGENT_RUNS for kind in latest.values())
 
 
 def _moment(event: Json) -> int | None:

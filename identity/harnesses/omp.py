@@ -7,11 +7,12 @@ from identity.harnesses.common import (
     BRACED_VARIABLE,
     directory,
     own_tool,
+    records_at,
     session_of,
     with_caller,
     with_session_id,
 )
-from identity.model.agent import StateReason
+from identity.model.agent import StateReason, Task
 from identity.model.errors import Refused
 from identity.model.events import Event, Kind, Outcome
 from identity.model.rules import AUTO_SUMMARY_LIMIT
@@ -44,7 +45,6 @@ _KINDS: dict[str | None, Kind] = {
     # The extension's own:
     "question": "blocked",
     "plan": "blocked",
-    "background": "turn_end",
     "summary": "activity",
     "title": "activity",
 }
@@ -52,7 +52,6 @@ _REASONS: dict[str | None, StateReason] = {
     "tool_approval_requested": "permission",
     "question": "question",
     "plan": "plan",
-    "background": "background",
 }
 _IN_A_TURN = ("before_agent_start", "tool_call", "tool_result")  # A request follows each of them.
 
@@ -69,6 +68,14 @@ def parse(payload: Json, env: Environment) -> Event | None:
         session_id=session_of(payload),
         parent_id=parent_id,
         reason="error" if has_failed else _REASONS.get(name),
+        about=tuple(filter(None, [text_at(payload, "call")])),
+        tasks=tuple(
+            Task(
+                kind="agent" if job.get("type") == "task" else "shell", id=text_at(job, "id") or ""
+            )
+            for job in records_at(payload, "jobs")
+        ),
+        is_cancelled=payload.get("stop_reason") == "aborted",
         edited=tuple(filter(None, map(text_at, paths))) if isinstance(paths, list) else (),
         cwd=text_at(payload, "cwd"),
         role=text_at(payload, "agent"),

@@ -3,8 +3,15 @@
 import os
 from typing import TYPE_CHECKING
 
-from identity.harnesses.common import directory, files_in_patch, own_tool, session_of, with_caller
-from identity.model.agent import StateReason
+from identity.harnesses.common import (
+    directory,
+    files_in_patch,
+    own_tool,
+    records_at,
+    session_of,
+    with_caller,
+)
+from identity.model.agent import StateReason, Task
 from identity.model.events import Event, Kind, Outcome
 from identity.model.text import Json, text_at, without_empty
 from identity.model.tools import NEEDS_APPROVAL, SERVER
@@ -37,7 +44,7 @@ _KINDS: dict[str | None, Kind] = {
 }
 _WAITED_FOR = ("chat.message", "tool.execute.after")  # The plugin adds a notice to these.
 _EDIT_TOOLS = ("write", "edit", "multiedit", "apply_patch", "patch")
-_NO_FAILURE = (None, "MessageAbortedError")
+_CANCELLED = "MessageAbortedError"
 _PLACEHOLDERS = ("New session - ", "Child session - ")
 # What a terminal's plugin can call in the daemon's, as OpenCode 2 declares it.
 _FROM_TERMINAL = {
@@ -58,6 +65,15 @@ def parse(payload: Json, env: Environment) -> Event | None:
         session_id=session_of(payload),
         parent_id=parent_id,
         reason=_reason(name, payload),
+        about=_about(name, payload),
+        tasks=tuple(
+            Task(
+                kind="shell" if task.get("type") == "shell" else "agent",
+                id=text_at(task, "id") or "",
+            )
+            for task in records_at(payload, "tasks")
+        ),
+        is_cancelled=payload.get("error") == _CANCELLED,
         edited=_edited(payload) if name == "tool.execute.after" else (),
         cwd=text_at(payload, "cwd"),
         # At the top, `build` and `plan` are modes that the user flips between, not roles.
@@ -79,12 +95,18 @@ def _reason(name: str | None, payload: Json) -> StateReason | None:
         case "question.asked":
             return "plan" if payload.get("latest_tool") == "plan_exit" else "question"
         case "session.idle" if not payload.get("parent_id"):
-            if payload.get("error") not in _NO_FAILURE:
-                return "error"
-            return "background" if payload.get("has_tasks") else None
+            return None if payload.get("error") in (None, _CANCELLED) else "error"
         case "session.deleted":
             return "ended"
     return None
+
+
+def _about(name: str | None, payload: Json) -> tuple[str, ...]:
+    if (
+        name == "tool.execute.after"
+    ):  # Each dialog has an event for its answer, so this closes none.
+        return ("edit",)
+    return tuple(filter(None, [text_at(payload, "request")]))
 
 
 def _edited(payload: Json) -> tuple[str, ...]:

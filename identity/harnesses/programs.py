@@ -41,6 +41,10 @@ class Program(Frozen):
     """In some shells that variable holds an id which no hook reports."""
     pid_variable: str | None = None
     """The variable that holds the harness's pid in its shell."""
+    lead_flag: str | None = None
+    """The flag by which a teammate's process is given its lead's session id."""
+    publishes_state: bool = False
+    """Its status files show changes of state that no hook reports."""
     caller_in_meta: Callable[[Json], NamedCaller | None] | None = None
     """Reads the caller from an MCP request's `_meta`."""
     announces_calls: bool = False
@@ -68,6 +72,8 @@ CLAUDE = Program(
     installed_under=("/@anthropic-ai/claude-code", "/claude/versions/"),
     session_variable="CLAUDE_CODE_SESSION_ID",
     pid_variable="CLAUDE_PID",
+    lead_flag="--parent-session-id",
+    publishes_state=True,
     resume_command=("claude", "--resume"),
     wait_seconds=110,
 )
@@ -146,6 +152,7 @@ COPILOT = Program(
     flags_with_a_value=("-p", "--prompt", "-i", "--interactive"),
     session_variable="COPILOT_AGENT_SESSION_ID",
     has_stray_session_ids=True,
+    publishes_state=True,
     resume_command=("copilot", "--resume"),
 )
 

@@ -22,6 +22,9 @@ class StatusFiles(Protocol):
     def read(self, directory: str, pid: int, session_id: str | None = None) -> PublishedState:
         """`session_id` is the conversation that the process is believed to hold, if any."""
 
+    def teammates_at_work(self, directory: str, pid: int) -> int | None:
+        """Return how many of a lead's teammates in other processes work, or None if it has none."""
+
     def predecessor(self, directory: str, session_id: str) -> str | None:
         """Return the conversation that was moved out of another process to become this one."""
 

@@ -7,18 +7,21 @@ from identity.harnesses.common import (
     BARE_VARIABLE,
     BRACED_VARIABLE,
     HOOK_SECONDS,
+    about_call,
     denied_server_veto,
     directory,
     hook_output,
     latest_records,
     own_tool,
     read_record,
+    records_at,
     registers_a_worker,
+    scheduled_prompt,
     server_list_vetoes,
     session_of,
 )
 from identity.harnesses.protocol import call_key
-from identity.model.agent import StateReason
+from identity.model.agent import StateReason, Task
 from identity.model.events import Event, Kind, Outcome, PublishedState
 from identity.model.text import Json, text_at
 from identity.model.tools import PREAPPROVED, SERVER
@@ -82,6 +85,9 @@ class _SessionFiles:
         address = text_at(record, "name") if record.get("ipcPath") else None
         return PublishedState(session_id=text_at(record, "sessionId"), address=address)
 
+    def teammates_at_work(self, directory: str, pid: int) -> int | None:
+        return None
+
     def predecessor(self, directory: str, session_id: str) -> str | None:
         return None
 
@@ -99,6 +105,9 @@ def parse(payload: Json, env: Environment) -> Event | None:
         session_id=session_of(payload),
         agent_id=agent_id,
         reason=_reason(name, payload),
+        about=about_call(payload),
+        tasks=_tasks(name, payload),
+        is_cancelled=name == "Notification",
         edited=_edited(payload) if name == "PostToolUse" else (),
         turn_id=text_at(payload, "prompt_id") if name in _WITH_OWN_TURN_ID else None,
         cwd=text_at(payload, "cwd"),
@@ -128,14 +137,23 @@ def _reason(name: str | None, payload: Json) -> StateReason | None:
     match name:
         case "PermissionRequest":
             return _DIALOGS.get(text_at(payload, "tool_name"), "permission")
-        case "Stop" if isinstance(tasks := payload.get("background_tasks"), list):
-            is_running = any(text_at(task, "status") == "running" for task in tasks)
-            return "background" if is_running else None
         case "StopFailure" if not payload.get("agent_id"):
             return "error"
         case "SessionEnd":
             return _ENDINGS.get(text_at(payload, "reason"))
     return None
+
+
+def _tasks(name: str | None, payload: Json) -> tuple[Task, ...] | None:
+    if name == "UserPromptSubmit":
+        return (scheduled_prompt(text_at(payload, "prompt")),)
+    if name != "Stop":
+        return None
+    agents = (t for t in records_at(payload, "background_tasks") if t.get("status") == "running")
+    return (
+        *(Task(kind="agent", id=text_at(each, "id") or "") for each in agents),
+        *(scheduled_prompt(text_at(each, "prompt")) for each in records_at(payload, "crons")),
+    )
 
 
 def _edited(payload: Json) -> tuple[str, ...]:

@@ -2,31 +2,43 @@
 
 from identity.agents.presence import Presence
 from identity.callers.bindings import Binding, Bindings
-from identity.callers.caller import Sender
+from identity.callers.caller import Caller, Sender, without_session_variables
+from identity.callers.launch import find_terminal
 from identity.callers.resolve import harness_caller
 from identity.harnesses import program_running
 from identity.harnesses.protocol import agent_key
+from identity.hooks.backlog import KeptEvent, Origin
 from identity.model import rules
-from identity.model.agent import Agent, Life
-from identity.model.events import Event
+from identity.model.agent import Agent, Life, Terminal
 from identity.model.frozen import replace
-from identity.sources.variables import SESSION_ID, variable
+from identity.sources.variables import OF_ONE_SESSION, PREFERENCES, SESSION_ID, variable
 from identity.store.registry import Registry
-from identity.turns.signals import is_outdated, is_overtaken
+from identity.turns.freshness import Freshness, freshness, is_overtaken
 
 
 class HookEvent:
     def __init__(
-        self, registry: Registry, sender: Sender, harness: str, event: Event, at: int
+        self, registry: Registry, sender: Sender, kept: KeptEvent, *, has_gone: bool = False
     ) -> None:
-        """`at` is when the event's hook began, by `perf_counter`, which all processes share."""
+        """For an event with an `origin`, only the sender's variables are used.
+
+        `has_gone` says that the process has exited since it sent the event.
+        """
+        event, harness, origin = kept.event, kept.harness, kept.origin
         for session_id in filter(None, (event.session_id, event.subject_id, event.parent_id)):
             rules.session_id(session_id)
-        self.harness, self.event, self.at = harness, event, at
+        self.harness, self.event, self.at = harness, event, kept.at
+        self._origin, self._has_gone = origin, has_gone
+        if origin:
+            process = origin.process and replace(origin.process, site=registry.processes.site)
+            sender = Sender(env={**without_session_variables(sender.env), **origin.variables})
+            caller = Caller(
+                sender=sender, harness=harness, process=process, in_daemon=origin.in_daemon
+            )
+        else:
+            caller = harness_caller(registry, sender, harness, event.harness_pid)
         self.caller = replace(
-            harness_caller(registry, sender, harness, event.harness_pid),
-            session_id=event.subject_id,
-            parent_id=event.parent_session_id,
+            caller, session_id=event.subject_id, parent_id=event.parent_session_id
         )
         self.process = self.caller.process
         self.agent_key = agent_key(harness, event.agent_id) if event.agent_id else None
@@ -35,6 +47,35 @@ class HookEvent:
         self._bindable = None if self.caller.in_daemon else self.process
         self._earlier = self._bindings.get(self._bindable) if self._bindable else None
         self.binding = self._earlier
+
+    def from_same_process(self, other: KeptEvent) -> "HookEvent":
+        other = replace(other, origin=self._origin)
+        return HookEvent(self._registry, self.caller.sender, other, has_gone=self._has_gone)
+
+    def to_keep(self) -> KeptEvent:
+        """Return the event with all that is needed to store it when its process is gone."""
+        env = self.caller.sender.env
+        origin = Origin(
+            process=self.process,
+            in_daemon=self.caller.in_daemon,
+            may_be_orphaned=self.may_be_orphaned,
+            terminal=self.terminal,
+            started_by=self.started_by,
+            variables={name: env[name] for name in (*OF_ONE_SESSION, *PREFERENCES) if name in env},
+        )
+        return KeptEvent(harness=self.harness, event=self.event, at=self.at, origin=origin)
+
+    @property
+    def terminal(self) -> Terminal | None:
+        return self._origin.terminal if self._origin else find_terminal(self.caller)
+
+    @property
+    def started_by(self) -> str | None:
+        if self._origin:
+            return self._origin.started_by
+        from identity.callers.starter import find_starter
+
+        return find_starter(self._registry, self.caller)
 
     def harness_has_exited(self) -> bool:
         """Return whether the hook has outlived its harness, so that its parent is a bystander."""
@@ -48,6 +89,8 @@ class HookEvent:
     @property
     def may_be_orphaned(self) -> bool:
         """Whether the event may be late, and its sender shows no sign of being a harness."""
+        if self._origin:
+            return self._origin.may_be_orphaned and not self._earlier
         if not self.event.may_be_late or self._earlier or self.caller.in_daemon:
             return False
         local = self.caller.sender.harness_process
@@ -78,21 +121,22 @@ class HookEvent:
             self.binding = self._earlier
             self._bindings.put(self._bindable, self.binding)
 
-    def is_outdated(self, presence: Presence, agent: Agent) -> bool:
-        """Return whether the event comes too late to change anything."""
+    def freshness(self, presence: Presence, agent: Agent) -> Freshness:
         is_bound = self._earlier and self._earlier.session_id == agent.session_id
-        ran_here = agent.launch.parent or not self._bindable or is_bound
+        ran_here = agent.launch.parent or not self._bindable or is_bound or self._has_gone
         has_stopped = bool(ran_here and presence.stop_signal(agent))
-        return is_outdated(
+        others = (each for each in agent.life.processes if each != self.process)
+        is_resumed = self._has_gone and any(map(presence.is_alive, others))
+        return freshness(
             agent.life,
             self.event,
-            was_overtaken=is_overtaken(agent.life, self.process, self.at),
+            was_overtaken=is_resumed or is_overtaken(agent.life, self.process, self.at),
             has_left=has_stopped or self.may_be_orphaned or self.was_just_left(agent.session_id),
         )
 
     def stamp(self, life: Life) -> Life:
         """Return the life with this event noted as its last, so that no earlier one undoes it."""
-        if self.process is None:
+        if self.process is None or is_overtaken(life, self.process, self.at):
             return life
         return replace(life, last_event_from=self.process.key, last_event_at=self.at)
 

@@ -1,7 +1,7 @@
 """What one hook leaves for the next, or for the server.
 
-That is what each agent has been told, events that are not in the registry, and who is about to call
-a tool. These are local files, a folder for each harness process, because they matter most while the
+That is what each agent has been told, events that changed nothing, and who is about to call a
+tool. These are local files, a folder for each harness process, because they matter most while the
 registry cannot be written. A note that cannot be written is dropped, and at worst something is said
 twice.
 """
@@ -9,12 +9,12 @@ twice.
 import os
 import threading
 import time
-from binascii import crc32
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from identity.agents.presence import Presence
 from identity.callers.bindings import Bindings, file_name
+from identity.hooks.backlog import KeptEvent
 from identity.model.agent import UNSEEN, Process
 from identity.model.clock import DAY, SECOND
 from identity.model.errors import Refused
@@ -31,12 +31,6 @@ _DOUBT = "doubt"
 _DELIVERY_SECONDS = 0.5
 
 _deliveries: dict[str, threading.Event] = {}
-
-
-class KeptEvent(Frozen):
-    harness: str
-    event: Event
-    at: int
 
 
 class _NoOps(Frozen):
@@ -77,28 +71,16 @@ class Notes:
             else:
                 os.unlink(self._path("told", event))
 
-    def keep(self, missed: KeptEvent) -> None:
-        """Keep an agent's latest unstored event of each kind, and each edit."""
-        path = self._missed_path(missed.event)
-        if (earlier := read_stored(KeptEvent, path)) is None or earlier.at < missed.at:
-            with suppress(OSError):
-                self.write(path, codec.dumps(missed))
+    def helper(self) -> Process | None:
+        """Return the helper that last took on this process's later work."""
+        return read_stored(Process, os.path.join(self.directory, "helper"))
 
-    def missed(self) -> list[KeptEvent]:
-        """Return the events that are still to be stored, oldest first."""
-        try:
-            paths = [file.path for file in os.scandir(os.path.join(self.directory, "missed"))]
-        except OSError:
-            return []
-        return sorted(
-            filter(None, (read_stored(KeptEvent, path) for path in paths)), key=lambda each: each.at
-        )
-
-    def drop(self, missed: KeptEvent) -> None:
-        """Forget an event that has been stored, unless a later one has taken its place."""
-        path = self._missed_path(missed.event)
-        if (kept := read_stored(KeptEvent, path)) and kept.at <= missed.at:
-            with suppress(OSError):
+    def set_helper(self, helper: Process | None) -> None:
+        path = os.path.join(self.directory, "helper")
+        with suppress(OSError):
+            if helper:
+                self.write(path, codec.dumps(helper))
+            else:
                 os.unlink(path)
 
     def keep_no_op(self, no_op: KeptEvent) -> None:
@@ -124,10 +106,6 @@ class Notes:
     def _path(self, kind: str, event: Event) -> str:
         # A subagent keeps its own id when its parent's conversation is cleared.
         return os.path.join(self.directory, kind, f"of-{event.agent_id or event.session_id}")
-
-    def _missed_path(self, event: Event) -> str:
-        files = f".{crc32(ascii(event.edited).encode()):x}" if event.edited else ""
-        return f"{self._path('missed', event)}.{event.kind}{files}"
 
     def write(self, path: str, text: str) -> None:
         if not os.path.exists(description := os.path.join(self.directory, "process")):

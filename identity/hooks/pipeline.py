@@ -1,39 +1,39 @@
 """The steps of one hook: parse, bind, store, reply, notify.
 
-A hook never fails and never keeps its harness waiting long. So what it cannot store is kept for the
-next hook, and what it cannot deliver stays owed.
+A hook never fails and never keeps its harness waiting long. So what it cannot store is kept for
+later, and what it cannot deliver stays owed.
 """
 
 import json
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 from identity import harnesses
-from identity.agents.location import locate, place_of
 from identity.agents.presence import Presence
 from identity.agents.private_text import without_private_text
 from identity.agents.saving import record_deaths
 from identity.callers.caller import Sender
-from identity.callers.resolve import harness_caller, is_worker
+from identity.callers.resolve import is_worker
+from identity.hooks.backlog import Backlog, KeptEvent, abandoned_backlogs
 from identity.hooks.deadline import Channel, Deadline
 from identity.hooks.hook_event import HookEvent
-from identity.hooks.notes import KeptEvent, Notes, announce_call, sweep
-from identity.hooks.record import Applied, apply_event, read_involved, takes_model_summary
+from identity.hooks.jobs import leave_job, needs_a_look
+from identity.hooks.notes import Notes, announce_call, sweep
+from identity.hooks.record import Applied, read_involved, takes_model_summary
 from identity.hooks.reply import Reply
+from identity.hooks.storing import follow_up, store_events
 from identity.model import rules
 from identity.model.agent import Agent
 from identity.model.errors import AgentIdError, Damaged, Refused, Unavailable, Unreachable
 from identity.model.events import Outcome
 from identity.model.frozen import replace
+from identity.model.jobs import Job
 from identity.model.text import Json, one_line, parse_json
 from identity.sources.files import MEBIBYTE
 from identity.sources.settings import load_settings
 from identity.store import problem_log
 from identity.store.registry import Registry
-from identity.turns.signals import SIGNALLING
-from identity.turns.state import wants_the_user
 
 PAYLOAD_BYTES = 32 * MEBIBYTE  # A payload can hold whole tool results.
 
@@ -46,29 +46,29 @@ class Hook:
         self._channel = channel
         self._began_at = time.perf_counter_ns()  # On Windows, `monotonic` ticks only every 16 ms.
         self._deadline = Deadline(channel, self._report)
+        self._received: HookEvent | None = None
+        self._has_left_job = self._is_first = False
         self._unstored: HookEvent | None = None
         self._telling: tuple[HookEvent, Reply] | None = None
         self._applied: list[Applied] = []
         self._has_followed = False
         self._presence = Presence(registry)
 
-    def run(self) -> bool:
-        """Handle the event. Return False if it had to be left for a later hook to store."""
+    def run(self) -> None:
         reply = None
         try:
             reply = self._handle()
         except AgentIdError as error:
             self._report(str(error))
         except Exception as error:  # Not even a bug may get in the harness's way.
-            self._report(_describe_bug(error))
+            self._report(describe_bug(error))
         is_in_time = self._deadline.claim()
         with suppress(AgentIdError):
             self._deliver(reply, is_in_time)
         with suppress(AgentIdError):
-            _notify(self._registry, self._applied)
+            self._leave_the_rest()
             if self._presence.found_dead:
                 record_deaths(self._registry.store, self._presence)
-        return self._unstored is None
 
     def _handle(self) -> str:
         adapter, registry = harnesses.adapter(self._harness), self._registry
@@ -88,7 +88,8 @@ class Hook:
         # Ready before the registry is asked, so a subagent's call never passes as its parent's.
         unaided = Outcome(session_id=rules.session_id(event.subject_id))
         self._deadline.fallback = render(unaided)
-        received = HookEvent(registry, self._sender, self._harness, event, self._began_at)
+        new = KeptEvent(harness=self._harness, event=event, at=self._began_at)
+        self._received = received = HookEvent(registry, self._sender, new)
         return render(unaided if received.harness_has_exited() else self._find_outcome(received))
 
     def _find_outcome(self, received: HookEvent) -> Outcome:
@@ -105,7 +106,7 @@ class Hook:
         if is_owed:
             self._deadline.progressed_at = self._registry.progressed_at
         needs_agent = is_owed or (takes_notice and event.kind == "prompt")
-        agent, is_stored = self._store(received, notes, or_read=needs_agent)
+        agent, is_stored = self._store(received, or_read=needs_agent)
         message = Reply(self._registry, self._presence, received, told, self._has_followed)
         # A late event of an agent that has stopped has nobody to tell.
         if not (is_stored and agent and agent.life.ended):
@@ -129,22 +130,24 @@ class Hook:
 
     def _bind(self, received: HookEvent) -> None:
         """Note which conversation the process is on. This needs no database, so it comes first."""
-        is_first = received.binding is None and self._notes(received).is_new()
+        self._is_first = received.binding is None and self._notes(received).is_new()
         try:
             if not received.may_be_orphaned:
                 received.bind()
         except Unavailable as error:
             self._report(str(error))
-        if is_first:
+        if self._is_first:
             sweep(self._registry, self._presence)
 
-    def _store(
-        self, received: HookEvent, notes: Notes, *, or_read: bool
-    ) -> tuple[Agent | None, bool]:
+    def _store(self, received: HookEvent, *, or_read: bool) -> tuple[Agent | None, bool]:
         """Return the event's agent, and whether the event was stored."""
         registry, self._unstored = self._registry, received
+        backlog = Backlog(registry.root, received.process)
+        kept = backlog.next_batch(received.event.subject_id)
+        if kept:
+            self._deadline.progressed_at = registry.progressed_at
         try:
-            self._applied = _store_events(registry, self._sender, notes, [received])
+            self._applied = store_events(registry, self._sender.env, backlog, kept, received)
         except Unreachable:
             raise
         except AgentIdError as error:
@@ -154,10 +157,11 @@ class Hook:
             registry.lock_timeout = _LOCK_TIMEOUT_AFTER_A_FAILURE
             return read_involved(registry.store, received)[0], False
         self._unstored = None
-        notes.drop(_to_keep(received))  # It was kept if time ran out meanwhile.
+        if self._has_left_job:  # Time ran out meanwhile, so it was kept.
+            backlog.drop([received.to_keep()])
         problem_log.note_hook_ran(registry.root, self._harness)
         try:
-            _follow_up(registry, self._applied)
+            follow_up(registry, self._applied)
             self._has_followed = self._applied[-1].has_moved
         except Unavailable as error:
             self._report(str(error))
@@ -178,108 +182,47 @@ class Hook:
         message.settle_overlaps(is_taken=is_taken)
 
     def _report(self, problem: str) -> None:
-        """Leave the problem for `doctor`, and the event for the next hook if it is not stored."""
+        """Leave the problem for `doctor`, and the event for later if it is not stored."""
         if (received := self._unstored) and received.event.kind != "activity":
-            self._notes(received).keep(_to_keep(received))
+            Backlog(self._registry.root, received.process).keep(received.to_keep())
+            self._leave_job(received, ())
         problem_log.note_problem(self._registry.root, f"hook {self._harness}", problem)
+
+    def _leave_the_rest(self) -> None:
+        """See to notifications, and to events that this hook had no time for."""
+        registry, received = self._registry, self._received
+        if received is None or not self._applied:
+            return
+        touched = (each for applied in self._applied for each in (applied.agent, applied.parent))
+        latest = {agent.session_id: agent for agent in touched if agent}
+        pending = [agent for agent in latest.values() if needs_a_look(registry, agent)]
+        if running := [each.session_id for each in pending if not each.life.ended]:
+            self._leave_job(received, tuple(running))
+        elif Backlog(registry.root, received.process).exists():
+            self._leave_job(received, ())
+        for agent in (each for each in pending if each.life.ended):
+            from identity.hooks.later import announce_exit
+
+            announce_exit(registry, agent, self._sender.env)
+        for process in abandoned_backlogs(registry) if self._is_first else ():
+            leave_job(registry, Job(process=process, env=self._sender.env))
+
+    def _leave_job(self, received: HookEvent, session_ids: tuple[str, ...]) -> None:
+        if not self._has_left_job:
+            self._has_left_job = True
+            job = Job(process=received.process, session_ids=session_ids, env=self._sender.env)
+            leave_job(self._registry, job)
 
     def _notes(self, received: HookEvent) -> Notes:
         return Notes(self._registry.root, received.process)
 
 
-def catch_up(registry: Registry, sender: Sender) -> None:
-    """Store the events that this harness process's hooks had to leave unstored."""
-    notes = Notes(registry.root, harness_caller(registry, sender, None).process)
-    if missed := notes.missed():
-        applied = _store_events(registry, sender, notes, [])
-        _notify(registry, applied)
-        _follow_up(registry, applied)
-        problem_log.note_hook_ran(registry.root, missed[-1].harness)
-
-
-def _store_events(
-    registry: Registry, sender: Sender, notes: Notes, new: Sequence[HookEvent]
-) -> list[Applied]:
-    """Store missed events and then new ones, in one transaction."""
-    missed, applied = notes.missed(), []
-    earlier = [_restore(each, registry, sender) for each in missed]
-    with registry.store.writing():
-        presence = Presence(registry)
-        for received in earlier:
-            with suppress(Damaged, Refused):  # These would fail for ever, and hold up the rest.
-                applied += _apply_in_order(registry, presence, notes, received)
-        for received in new:
-            applied += _apply_in_order(registry, presence, notes, received)
-    for each in missed:
-        notes.drop(each)
-    return applied
-
-
-def _apply_in_order(
-    registry: Registry, presence: Presence, notes: Notes, received: HookEvent
-) -> list[Applied]:
-    """Apply an event, and then again any later ones that overtook it but had nothing to change.
-
-    Those are not in the registry, which spares most tool calls a write.
-    """
-    event, applied = received.event, apply_event(registry, presence, received)
-    if applied.agent is None or applied.agent.life.ended:
-        notes.drop_no_ops(event)
-    elif applied.has_changed:
-        sender = received.caller.sender
-        later = (
-            _restore(each, registry, sender) for each in notes.no_ops_after(event, received.at)
-        )
-        return [applied, *(apply_event(registry, presence, each) for each in later)]
-    elif event.kind in SIGNALLING:
-        notes.keep_no_op(_to_keep(received))
-    return [applied]
-
-
-def _follow_up(registry: Registry, applied: Sequence[Applied]) -> None:
-    """Look for what stored events may have revealed: a repository that has changed, or overlaps."""
-    for each in applied:
-        if (agent := each.agent) is None or agent.life.ended:
-            continue
-        elsewhere = {e.checkout for e in each.edits if e.project != agent.location.project}
-        if elsewhere or (each.has_moved and agent.location.git_dir):
-            from identity.projects.following import follow_repository
-
-            follow_repository(registry, place_of(registry, agent, None))
-            for checkout in elsewhere - {agent.location.checkout}:
-                follow_repository(registry, locate(registry, checkout, None))
-        if each.edits:
-            from identity.edits.overlaps import find_new_overlaps
-
-            find_new_overlaps(registry, agent, each.edits)
-
-
-def _notify(registry: Registry, applied: Sequence[Applied]) -> None:
-    """Run `notify_command` for each agent whose last event leaves it wanting the user."""
-    latest = {
-        each.agent.session_id: each.agent for each in applied if each.agent and each.has_changed
-    }
-    for agent in filter(wants_the_user, latest.values()):
-        if command := load_settings(registry.env).notify_command:
-            from identity.views.for_people.notify import notify
-
-            notify(registry, command, agent)
-
-
-def _to_keep(received: HookEvent) -> KeptEvent:
-    return KeptEvent(harness=received.harness, event=received.event, at=received.at)
-
-
-def _describe_bug(error: Exception) -> str:
+def describe_bug(error: Exception) -> str:
     """Say what went wrong and where. The error's own message may quote the user's prompt."""
     import traceback
 
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"unexpected {type(error).__name__} in {frame.filename}, line {frame.lineno}"
-
-
-def _restore(kept: KeptEvent, registry: Registry, sender: Sender) -> HookEvent:
-    return HookEvent(registry, sender, kept.harness, kept.event, kept.at)
 
 
 def _read_payload(channel: Channel) -> Json:

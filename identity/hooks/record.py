@@ -1,19 +1,19 @@
 """Storing what one event says about its agent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from identity import harnesses
 from identity.agents.location import move
-from identity.agents.presence import Presence
+from identity.agents.presence import Presence, is_inherited_title
 from identity.agents.private_text import as_shown
 from identity.agents.register import ensure_parent, new_agent, revive
 from identity.agents.saving import save
-from identity.callers.launch import find_terminal, read_role_and_seat
+from identity.callers.launch import read_role_and_seat
 from identity.hooks.hook_event import HookEvent
 from identity.hooks.release import Release
 from identity.model import rules
-from identity.model.agent import Agent, Summary
+from identity.model.agent import Agent, Life, Summary
 from identity.model.edits import EditedFile
 from identity.model.errors import Refused
 from identity.model.events import Event
@@ -24,7 +24,8 @@ from identity.sources.settings import load_settings
 from identity.sources.variables import SESSION_ID, variable
 from identity.store.registry import Registry
 from identity.store.store import Store
-from identity.turns.signals import follow_turn
+from identity.turns.facts import fail_last_turn, follow_turn, with_running_subagents
+from identity.turns.freshness import explains_the_last_turn
 from identity.turns.state import LEASE_RENEWAL
 
 
@@ -33,6 +34,8 @@ class Applied(Frozen):
 
     agent: Agent | None
     """None if it is not registered."""
+    parent: Agent | None = None
+    """The agent's parent, if this subagent was all or part of what kept it from finishing."""
     edits: Sequence[EditedFile] = ()
     """Those that may overlap with another agent's, and have not been checked."""
     has_changed: bool = False
@@ -43,8 +46,8 @@ class Applied(Frozen):
 def apply_event(registry: Registry, presence: Presence, received: HookEvent) -> Applied:
     """Store an event, inside a transaction."""
     store, event = registry.store, received.event
-    if event.kind == "end" and event.parent_session_id:
-        # The parent inherits its edits. Parent first is the order in which a turn's end locks them.
+    if event.kind in ("end", "turn_end") and event.parent_session_id:
+        # The parent changes too. Parent first is the order in which its own turn's end locks them.
         store.agents.lock(event.parent_session_id)
     store.agents.lock(event.subject_id)
     before, known = read_involved(store, received)
@@ -54,19 +57,26 @@ def apply_event(registry: Registry, presence: Presence, received: HookEvent) -> 
         received.bind()
     if before and before.launch.parent and not event.parent_session_id:
         received.undo_bind()
-    if before and received.is_outdated(presence, before):
+    freshness = received.freshness(presence, before) if before else "fresh"
+    if before and freshness == "fresh" and explains_the_last_turn(before.life, event):
+        life = fail_last_turn(before.life, presence.now)
+        return Applied(agent=save(store, presence, replace(before, life=life), before))
+    if before and freshness in ("late", "orphaned"):
         # It says nothing of the state any more, but its files were still edited.
         agent, edits = _add_edits(registry, event, before, presence.now)
         return Applied(agent=save(store, presence, agent, before) if edits else before, edits=edits)
     release = Release(store, presence, received)
     if event.kind == "end":
-        return Applied(agent=before and release.end(before, known.values()))
+        ended = before and release.end(before, known.values())
+        return Applied(agent=ended, parent=release.tell_parent(known))
     moved = None if before else _moved_from(store, received, known)
     if before:
         agent = revive(presence, before, received.process)
     else:
         agent = _register(registry, presence, received, known, moved)
     agent = _after_event(registry, presence, received, agent, before)
+    if freshness == "fresh":
+        agent = replace(agent, life=_life_after(event, agent, known.values(), presence.now))
     agent, edits = _add_edits(registry, event, agent, presence.now)
     has_changed = bool(edits) or agent != before
     if has_changed:
@@ -81,7 +91,10 @@ def apply_event(registry: Registry, presence: Presence, received: HookEvent) -> 
     earlier = before or known.get(event.parent_session_id or "")
     is_opening = event.kind == "start" and not agent.launch.parent
     has_moved = is_opening or agent.location.checkout != (earlier and earlier.location.checkout)
-    return Applied(agent=agent, edits=edits, has_changed=has_changed, has_moved=has_moved)
+    parent = release.tell_parent(known) if event.kind == "turn_end" else None
+    return Applied(
+        agent=agent, parent=parent, edits=edits, has_changed=has_changed, has_moved=has_moved
+    )
 
 
 def read_involved(store: Store, received: HookEvent) -> tuple[Agent | None, dict[str, Agent]]:
@@ -122,7 +135,7 @@ def _add_edits(
 def _after_event(
     registry: Registry, presence: Presence, received: HookEvent, agent: Agent, before: Agent | None
 ) -> Agent:
-    """Return the agent with the event's directory, summary, title and state."""
+    """Return the agent with the event's directory, summary and title."""
     event, now, cwd = received.event, presence.now, storable_directory(received.event.cwd)
     is_starting = (
         event.kind == "start" or not before or agent.life.processes != before.life.processes
@@ -140,13 +153,20 @@ def _after_event(
         agent = replace(agent, launch=replace(agent.launch, shows_titles=shows_titles))
     if event.summary and not _has_own_summary(agent) and _is_new(event.summary, agent.summary):
         agent = replace(agent, summary=Summary(text=event.summary, at=now, automatic=True))
-    if event.title and _is_new(event.title, agent.title):
-        agent = replace(agent, title=Summary(text=event.title, at=now, automatic=True))
-    return replace(
-        agent,
-        location=replace(agent.location, branch=presence.branch(agent)),
-        life=follow_turn(agent.life, event, now, is_subagent=agent.launch.parent is not None),
-    )
+    title = None if is_inherited_title(agent, event.titled_at) else event.title
+    if title and _is_new(title, agent.title):
+        agent = replace(agent, title=Summary(text=title, at=now, automatic=True))
+    if event.started_by:
+        agent = replace(agent, launch=replace(agent.launch, started_by=event.started_by))
+    return replace(agent, location=replace(agent.location, branch=presence.branch(agent)))
+
+
+def _life_after(event: Event, agent: Agent, in_its_process: Iterable[Agent], now: int) -> Life:
+    life = follow_turn(agent.life, event, now, is_subagent=agent.launch.parent is not None)
+    if event.kind != "turn_end":
+        return life
+    subagents = [each for each in in_its_process if each.launch.parent == agent.session_id]
+    return with_running_subagents(life, event, subagents)
 
 
 def _register(
@@ -165,7 +185,9 @@ def _register(
         )
     else:
         relative = known.get(received.previous_conversation or "") or moved
-    return new_agent(registry, presence, caller, relative=relative, cwd=cwd, launch_dir=launch_dir)
+    agent = new_agent(registry, presence, caller, relative=relative, cwd=cwd, launch_dir=launch_dir)
+    has_predecessor = received.previous_conversation is not None
+    return replace(agent, launch=replace(agent.launch, has_predecessor=has_predecessor))
 
 
 def _moved_from(store: Store, received: HookEvent, known: dict[str, Agent]) -> Agent | None:
@@ -193,13 +215,20 @@ def _note_launch(received: HookEvent, agent: Agent, cwd: str | None) -> Agent:
         status_dir=harnesses.status_dir(received.harness, caller.sender.env),
         inherited=variable(caller.sender.env, SESSION_ID),
         in_daemon=caller.in_daemon,
-        terminal=find_terminal(caller),
+        terminal=received.terminal,
+        started_by=launch.started_by if launch.parent else _valid_id(received.started_by),
     )
     launch_dir = resolved_path(
         storable_directory(event.launch_dir) or (cwd if starts_afresh else None)
     )
     location = replace(agent.location, launch_dir=launch_dir or agent.location.launch_dir)
     return replace(agent, launch=launch, location=location)
+
+
+def _valid_id(session_id: str | None) -> str | None:
+    with suppress(Refused):
+        return session_id and rules.session_id(session_id)
+    return None
 
 
 def _has_own_summary(agent: Agent) -> bool:

@@ -1,14 +1,15 @@
 """A harness process letting go of agents, and what each leaves to its successor or parent."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from identity.agents.presence import Presence
-from identity.agents.saving import redirect_waiters, save
+from identity.agents.saving import correct_life, redirect_waiters, save
 from identity.hooks.hook_event import HookEvent
 from identity.model.agent import Agent, Signal, StateReason
 from identity.model.frozen import replace
 from identity.store.store import Store
-from identity.turns.signals import is_overtaken, reason_for_stopping, set_hook_signal, stop
+from identity.turns.facts import drop_tasks, end_turn, reason_for_stopping, set_own_signal, stop
+from identity.turns.freshness import is_overtaken
 
 
 class Release:
@@ -25,11 +26,20 @@ class Release:
         for other in involved if self._received.caller.in_daemon else ():
             if other.launch.parent == agent.session_id:
                 self._release_other(other, "ended")
-        # A subagent's one turn has no end of its own.
-        reason = "ended" if agent.launch.parent else reason_for_stopping(agent.life)
-        agent = self._release(agent, self._received.event.reason or reason)
+        agent = self._release(agent, self._received.event.reason)
         self._leave_edits_to_parent(agent)
         return agent
+
+    def tell_parent(self, involved: Mapping[str, Agent]) -> Agent | None:
+        """Take the event's subagent off its parent's tasks. Return the parent if it was there."""
+        event = self._received.event
+        parent = involved.get(event.parent_session_id or "")
+        tasks = parent.life.tasks if parent else ()
+        over = [task for task in tasks if (task.kind, task.id) == ("subagent", event.subject_id)]
+        if not (parent and over and (parent := self._store.agents.get(parent.session_id))):
+            return None
+        life = drop_tasks(parent.life, over, self._presence.now)
+        return correct_life(self._store, self._presence, parent, life)
 
     def others(self, agent: Agent, involved: Iterable[Agent]) -> Agent:
         """Release the conversations that the process has left, and the subagents that are done.
@@ -46,7 +56,7 @@ class Release:
         return agent
 
     def hand_over(self, earlier: Agent, successor: Agent) -> Agent:
-        """Give a successor the alias, the waiters and the edited files. Return it as stored.
+        """Give a successor the alias, waiters, tasks and edited files. Return it as stored.
 
         The transaction must have locked both.
         """
@@ -57,6 +67,8 @@ class Release:
         self._save(replace(earlier, life=life, alias=None if alias else earlier.alias), earlier)
         if alias:
             heir = replace(heir, alias=alias)
+        if earlier.life.tasks and heir.life.phase == "new":  # They belong to the process.
+            heir = replace(heir, life=replace(heir.life, tasks=earlier.life.tasks))
         if earlier.files:
             from identity.edits.recording import inherit_edits
 
@@ -105,16 +117,18 @@ class Release:
             return self._release(locked, reason)
         return locked or other
 
-    def _release(self, before: Agent, reason: StateReason) -> Agent:
+    def _release(self, before: Agent, given: StateReason | None) -> Agent:
         presence, received = self._presence, self._received
         rest = (each for each in before.life.real_processes if each != received.process)
         running = tuple(each for each in rest if presence.is_alive(each) is not False)
         life = replace(before.life, processes=running)
         if not running:
-            life = set_hook_signal(life, "stopped", presence.now, overrule=True)
-            life = stop(
-                life, Signal(value="stopped", at=presence.now, source="hook", reason=reason)
-            )
+            # A subagent's one turn has no end of its own.
+            if given == "error" or (before.launch.parent and life.in_turn):
+                life = end_turn(life, presence.now, is_failed=given == "error")
+            reason = reason_for_stopping(life, given)
+            signal = Signal(value="stopped", at=presence.now, source="hook", reason=reason)
+            life = stop(set_own_signal(life, None), signal)
         return self._save(replace(before, life=received.stamp(life)), before)
 
     def _save(self, agent: Agent, before: Agent) -> Agent:

@@ -12,7 +12,7 @@ StateReason = Literal[
     "permission",  # blocked: a tool needs approval
     "question",  # blocked: it asked the user something
     "plan",  # blocked: its plan needs approval
-    "error",  # blocked: its turn failed
+    "error",  # blocked or stopped: its turn failed
     "new",  # idle: it has had no prompt since it started
     "finished",  # idle: its turn is over
     "background",  # idle: its turn is over, but its tasks run on
@@ -21,6 +21,7 @@ StateReason = Literal[
     "interrupted",  # stopped: its process went in mid-turn
 ]
 StateSource = Literal["agent", "wait", "hook", "harness", "herdr", "process", "lease"]
+TaskKind = Literal["shell", "agent", "subagent", "teammate", "scheduled"]
 ListScope = Literal["repo", "directory", "all"]
 CallerSource = Literal["request", "argument", "binding", "environment", "connection"]
 
@@ -108,6 +109,8 @@ class Launch(Frozen):
     seat: str | None = None
     parent: str | None = None
     """The session id of the agent that started this subagent."""
+    started_by: str | None = None
+    """The session id of the agent that started it from a shell, or as a teammate."""
     agent_key: str | None = None
     """The harness's own id for a subagent that has no session id."""
     session_file: str | None = None
@@ -123,6 +126,8 @@ class Launch(Frozen):
     terminal: Terminal | None = None
     shows_titles: bool = False
     """Its `auto_summary` allows a title that the harness publishes to stand for a summary."""
+    has_predecessor: bool = False
+    """Its process held another conversation first, whose title the harness may still publish."""
 
 
 class Location(Frozen):
@@ -154,22 +159,82 @@ class Location(Frozen):
         return (self.site and self.machine) or None
 
 
+class Turn(Frozen):
+    """The latest turn, as hooks have reported it."""
+
+    phase: Literal["new", "running", "finished", "cancelled", "failed"]
+    """With `new`, there has been no turn since the conversation started or was resumed."""
+    since: int
+    """When the phase began, or the last dialog closed."""
+    began_at: int = 0
+    is_scheduled: bool = False
+    """A schedule gave its prompt, and not a person."""
+    is_announced: bool = False
+    """The user has been notified of its end."""
+
+
+class Dialog(Frozen):
+    """A dialog that is open."""
+
+    reason: StateReason
+    at: int
+    call: str | None = None
+    """The key of the tool call that it is about, if the harness says."""
+
+    @property
+    def signal(self) -> Signal:
+        return Signal(value="blocked", at=self.at, source="hook", reason=self.reason)
+
+
+class Task(Frozen):
+    """Something that goes on after a turn has ended."""
+
+    kind: TaskKind
+    """An `agent` counts until its harness no longer lists it, and a `subagent` until its own
+    hooks say that it is done. A `teammate` may be idle, so it is also an `agent` while it works.
+    """
+    id: str = ""
+    turn: int = 0
+    """The `began_at` of the turn that started it."""
+    due_at: int | None = None
+    """When a scheduled prompt comes next."""
+
+
+class OpenWait(Frozen):
+    """A call to `wait` that is under way."""
+
+    target: str
+    process: Process
+    """The process that waits."""
+    at: int
+
+
 class Life(Frozen):
-    """What the agent's state is worked out from."""
+    """The facts from which the agent's state is worked out."""
 
     processes: tuple[Process, ...] = ()
     """The agent runs for as long as any of these does."""
     seen_at: int = 0
     """The last write or lease renewal."""
     ended: Signal | None = None
-    own_signal: Signal | None = None
-    """What the agent itself last said, until a hook's signal replaces it."""
-    hook_signal: Signal | None = None
-    waiting_on: str | None = None
-    """The session id of the agent it waits for."""
     successor: str | None = None
     """The session id of the conversation that took its place."""
-    in_turn: bool = False
+    own_signal: Signal | None = None
+    """What the agent itself last said, until a hook overrules it."""
+    first_said: Signal | None = None
+    """The same as of when it first said so. Saying that it has stopped does not change this."""
+    waiting_on: str | None = None
+    """The session id of the agent that it says it waits for."""
+    waits: tuple[OpenWait, ...] = ()
+    turn: Turn | None = None
+    """None until a hook has reported on it."""
+    finished_before_at: int = 0
+    """When the last of its earlier turns finished."""
+    dialogs: tuple[Dialog, ...] = ()
+    """Oldest first."""
+    tasks: tuple[Task, ...] = ()
+    announced_at: int = 0
+    """The user has been notified of its dialogs and its own signals up to this moment."""
     recent_turns: tuple[str, ...] = ()
     """The harness's ids for the last few turns, which tell a late event from a new turn's."""
     last_event_from: str | None = None
@@ -182,9 +247,25 @@ class Life(Frozen):
         return tuple(process for process in self.processes if process.pid)
 
     @property
-    def recorded_state(self) -> Signal | None:
-        """The state by the record alone. A death or a status file may say otherwise."""
-        return self.ended or self.own_signal or self.hook_signal
+    def phase(self) -> str | None:
+        return self.turn and self.turn.phase
+
+    @property
+    def in_turn(self) -> bool:
+        return self.phase == "running" and not self.ended
+
+    @property
+    def awaited(self) -> tuple[str, ...]:
+        """The session ids of all that it waits for, the latest first."""
+        targets = (*(each.target for each in reversed(self.waits)), self.waiting_on)
+        return tuple(dict.fromkeys(filter(None, targets)))
+
+    def count_tasks(self, *kinds: str) -> int:
+        return sum(task.kind in kinds for task in self.tasks)
+
+    @property
+    def helpers_at_work(self) -> int:
+        return self.count_tasks("agent", "subagent")
 
 
 class Agent(Frozen):
@@ -212,7 +293,7 @@ class Agent(Frozen):
 
     @property
     def has_hooks(self) -> bool:
-        return self.life.hook_signal is not None or self.location.harness_cwd is not None
+        return self.life.turn is not None or self.location.harness_cwd is not None
 
     @property
     def version(self) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal
 
-from identity.model.agent import State, StateReason
+from identity.model.agent import State, StateReason, Task
 from identity.model.frozen import Frozen
 
 Kind = Literal[
@@ -30,9 +30,23 @@ class Event(Frozen):
     reason: StateReason | None = None
     """What the harness says of the cause. Without one, the likeliest is taken.
 
-    For `blocked` it is `permission`, `question` or `plan`. For `turn_end` it is `background` or
-    `error`. For `end` it is `replaced`, or `ended` if the user plainly chose to leave.
+    For `blocked` it is `permission`, `question` or `plan`. For `turn_end` it is `error`. For `end`
+    it is `error`, `replaced`, or `ended` if the user plainly chose to leave.
     """
+    about: tuple[str, ...] = ()
+    """The keys of the tool calls that a dialog is for, or that have gone on.
+
+    A `tool_done` with none says that no call is waiting any more.
+    """
+    tasks: tuple[Task, ...] | None = ()
+    """For `turn_end`, all that runs on, or None if the harness does not say.
+
+    For `tool_done` it is what the tool has left running, and for `prompt` the schedule that may
+    have given it.
+    """
+    is_cancelled: bool = False
+    """The user ended the turn."""
+    started_by: str | None = None
     edited: tuple[str, ...] = ()
     """The files that a tool has just written, moved or deleted: absolute, or relative to `cwd`."""
     turn_id: str | None = None
@@ -45,6 +59,7 @@ class Event(Frozen):
     """A summary that a model wrote, for `auto_summary = "model"`."""
     title: str | None = None
     """What the harness calls the conversation or the subagent's task. Never a placeholder."""
+    titled_at: int | None = None
     session_file: str | None = None
     call: str | None = None
     """The key of a call to one of our tools that is about to be made, and cannot be changed."""
@@ -126,6 +141,9 @@ class PublishedState(Frozen):
     since: int | None = None
     title: str | None = None
     """What the user or a model has called the conversation. Never a placeholder."""
+    titled_at: int | None = None
+    teammates_at_work: int | None = None
+    """Of those in other processes, if it has any. It is then `working` even between its turns."""
     address: str | None = None
     """What the harness's own messaging calls it."""
     is_vacant: bool = False

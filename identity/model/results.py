@@ -11,6 +11,14 @@ from identity.model.text import NO_KEYS, Json
 WaitOutcome = Literal["finished", "blocked", "stopped", "timeout"]
 
 
+class Background(Frozen):
+    """What goes on after an agent's turn. Idle teammates do not count."""
+
+    shells: int
+    agents: int
+    scheduled: int
+
+
 class AgentInfo(Frozen):
     """One agent as of now. Times are RFC 3339 text, in UTC."""
 
@@ -32,6 +40,8 @@ class AgentInfo(Frozen):
     seat: str | None = None
     alias: str | None = None
     parent: str | None = None
+    started_by: str | None = None
+    background: Background | None = None
     waiting_on: str | None = None
     waiting_on_state: State | None = None
     successor: str | None = None

@@ -7,11 +7,12 @@ they are added on the way out, and moved to real fields on the way in.
 
 from collections.abc import Mapping
 
-from identity.model.agent import SIGNALLED_STATES, Agent, Extension, Signal
+from identity.model.agent import SIGNALLED_STATES, Agent, Extension, Life, Signal
 from identity.model.clock import moment_at, stamp
 from identity.model.errors import Refused
 from identity.model.frozen import replace
 from identity.model.text import Json, text_at
+from identity.turns.state import state_by_hooks
 
 OWNER = "omp"
 
@@ -35,8 +36,8 @@ def with_copies(agent: Agent) -> Mapping[str, Extension]:
         add(OWNER, "session_file", launch.session_file, agent.created_at)
     if life.own_signal:
         add(OWNER, "state", state_json(life.own_signal), life.own_signal.at)
-    if life.hook_signal and launch.harness:
-        add(launch.harness, "state", state_json(life.hook_signal), life.hook_signal.at)
+    if launch.harness and (by_hooks := state_by_hooks(life)):
+        add(launch.harness, "state", state_json(by_hooks), by_hooks.at)
     return shown
 
 
@@ -87,7 +88,7 @@ def note_state_change(agent: Agent, now: int) -> Agent:
 
 def user_data(agent: Agent) -> Json:
     """Return each owner's data, as the tools show it: with the session file, but no signal."""
-    plain = replace(agent, life=replace(agent.life, own_signal=None, hook_signal=None))
+    plain = replace(agent, life=Life())
     data = {owner: each.data for owner, each in with_copies(plain).items()}
     return {owner: each for owner, each in data.items() if (owner, each) != (OWNER, {})}
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from identity.model.agent import Process
 from identity.model.frozen import Frozen
-from identity.sources.files import read_bytes, read_start
+from identity.sources.files import MEBIBYTE, read_bytes, read_start
 
 if TYPE_CHECKING:
     import psutil
@@ -42,6 +42,9 @@ class Probe(Protocol):
 
     def argv(self, pid: int) -> list[str]: ...
 
+    def environ(self, pid: int) -> dict[str, str]:
+        """Return the variables that a process started with, or none if they cannot be read."""
+
 
 class Procfs:
     def __init__(self) -> None:
@@ -65,6 +68,10 @@ class Procfs:
 
     def argv(self, pid: int) -> list[str]:
         return os.fsdecode(read_start(f"/proc/{pid}/cmdline")).rstrip("\0").split("\0")
+
+    def environ(self, pid: int) -> dict[str, str]:
+        words = os.fsdecode(read_start(f"/proc/{pid}/environ", MEBIBYTE)).split("\0")
+        return {name: value for name, _, value in (w.partition("=") for w in words) if name}
 
 
 class Psutil:
@@ -100,6 +107,14 @@ class Psutil:
             return psutil.Process(pid).cmdline() or [""]
         except _psutil_errors():
             return [""]
+
+    def environ(self, pid: int) -> dict[str, str]:
+        import psutil
+
+        try:
+            return psutil.Process(pid).environ()
+        except _psutil_errors():
+            return {}
 
 
 def start_mark(pid: int, started: float) -> int:
@@ -147,13 +162,13 @@ class ProcessTable:
     """The processes that can be seen from here."""
 
     def __init__(self, site: str, probe: Probe) -> None:
-        self._site, self._probe = site, probe
+        self.site, self._probe = site, probe
         self.pid_space = self.identify(LocalProcess(pid=0, started=0)).pid_space
 
     def identify(self, local: LocalProcess) -> Process:
         """Return the process in the form that is stored, which any machine can interpret."""
         return Process(
-            site=self._site,
+            site=self.site,
             machine=self._probe.machine,
             boot=self._probe.boot,
             namespace=self._probe.namespace,
@@ -169,7 +184,7 @@ class ProcessTable:
             if entry is None:
                 return False
             return None if entry[1] == HIDDEN else entry[1] == process.started
-        same_machine = (process.site, process.machine) == (self._site, probe.machine)
+        same_machine = (process.site, process.machine) == (self.site, probe.machine)
         rebooted = same_machine and process.boot and probe.boot and process.boot != probe.boot
         return False if rebooted else None
 
@@ -178,6 +193,15 @@ class ProcessTable:
         return (
             [each.pid for each in lineage(self._probe, process.pid)] if self.alive(process) else []
         )
+
+    def own(self) -> Process:
+        pid = self._probe.own_pid()
+        entry = self._probe.inspect(pid)
+        return self.identify(LocalProcess(pid=pid, started=entry[1] if entry else HIDDEN))
+
+    def environ(self, process: Process | None) -> dict[str, str]:
+        """Return the variables that a live process started with."""
+        return self._probe.environ(process.pid) if process and self.alive(process) else {}
 
     def exists(self, pid: int) -> bool:
         return self._probe.inspect(pid) is not None

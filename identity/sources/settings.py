@@ -85,6 +85,11 @@ def load_settings(env: Environment) -> Settings:
     )
 
 
+def backlogs_folder(root: str) -> str:
+    """Return the folder for events that are still to be stored. It exists only while some are."""
+    return os.path.join(root, "backlog")
+
+
 def database_url(env: Environment) -> str | None:
     """Refuse if it cannot be read: going on without it would split a shared registry in two."""
     saved = read_config(config_path(env))

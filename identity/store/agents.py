@@ -18,6 +18,7 @@ from identity.store.database import Database, Row
 from identity.store.migrations import FORMAT
 from identity.store.selection import Selection, searchable
 from identity.store.sql import Condition, all_of, index_key, insert, one_of
+from identity.turns.state import recorded_state
 
 _LARGEST_CACHED = 4096
 _PAGE = 100
@@ -241,7 +242,7 @@ def _agent_from(document: str, written_in: int, seen_at: int, with_extensions: b
 def _index_columns(agent: Agent) -> dict[str, object]:
     life, location, site = agent.life, agent.location, agent.location.site
     session_file = without_controls(extensions.session_file(agent) or "")[:PATH_LIMIT]
-    signal = life.own_signal or life.hook_signal
+    signal = recorded_state(life)
     return {
         "session_id": agent.session_id,
         "slug": agent.name.slug,
@@ -255,7 +256,7 @@ def _index_columns(agent: Agent) -> dict[str, object]:
         "directory": index_key(site, location.directory),
         "checkout": index_key(site, location.checkout),
         "alias": agent.alias and agent.alias.casefold(),
-        "waiting_on": life.waiting_on,
+        "waiting_on": " ".join(life.awaited) or None,
         "agent_key": agent.launch.agent_key,
         "session_file": index_key(site, session_file or None),
         "search": searchable(agent, agent.summary or agent.title, location.branch),

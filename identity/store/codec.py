@@ -32,7 +32,7 @@ def build(kind: type[_Record], document: Json, written_in: int = FORMAT) -> _Rec
 
         document = upgrade(kind, document)
     for name, read in _readers(cast(type, kind)):
-        if name in document:
+        if document.get(name) is not None:
             document[name] = read(document[name])
     return kind(**document)
 

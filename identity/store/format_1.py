@@ -19,8 +19,8 @@ _GROUPS = {
     "is_chat terminal shows_titles",
     "location": "site machine launch_dir harness_cwd workspace directory project checkout git_dir "
     "branch",
-    "life": "processes seen_at ended own_signal hook_signal waiting_on successor in_turn "
-    "recent_turns last_event_from last_event_at",
+    "life": "processes seen_at ended own_signal waiting_on successor recent_turns "
+    "last_event_from last_event_at",
 }
 _STORED_AS = {
     "first": "first_name",
@@ -28,8 +28,9 @@ _STORED_AS = {
     "in_daemon": "shared",
     "processes": "holders",
     "own_signal": "said",
-    "hook_signal": "observed",
 }
+_PHASES = {"working": "running", "idle": "finished", "blocked": "running"}
+_PHASES_BY_REASON = {"new": "new", "error": "failed"}
 
 
 def upgrade(kind: type[Frozen], old: Json) -> Json:
@@ -48,7 +49,25 @@ def _agent(old: Json) -> Json:
     if text_at(extensions, OWNER, "data", "session_file"):
         old["session_file"] = extensions[OWNER]["data"].pop("session_file")
     groups = {group: pick(fields) for group, fields in _GROUPS.items()}
+    groups["life"] |= _facts(old)
     return pick(_AGENT) | groups | {"extensions": extensions}
+
+
+def _facts(old: Json) -> Json:
+    """Return the facts that give the same state as the one signal which hooks had left."""
+    facts: Json = {"announced_at": old["updated_at"]}
+    if text_at(old, "said", "source") == "wait":  # That call went with the old server.
+        facts |= {"own_signal": None, "waiting_on": None}
+    if not (signal := old.get("observed")):
+        return facts
+    at, reason = signal["at"], signal.get("reason")
+    phase = _PHASES_BY_REASON.get(reason) or _PHASES.get(signal["value"], "new")
+    facts["turn"] = {"phase": phase, "since": at, "is_announced": phase != "running"}
+    if signal["value"] == "blocked" and phase == "running":
+        facts["dialogs"] = [{"reason": reason or "permission", "at": at}]
+    if reason == "background":
+        facts["tasks"] = [{"kind": "shell"}]
+    return facts
 
 
 def _drop_copy(extensions: Json, owner: str | None, signal: Json | None) -> None:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from identity.model.jobs import Job
 from identity.sources.variables import Environment
 from identity.store.database import Watcher
 from identity.store.registry import Registry, warn_on_stderr
@@ -20,6 +21,7 @@ class RegistryPool:
         self._idle = [(self._first, time.monotonic())]
         self._watching: list[Registry] = []
         self._lent = 0
+        self.take_job: Callable[[Job], None] | None = None
         self._changed = threading.Condition()
 
     @contextmanager
@@ -31,6 +33,7 @@ class RegistryPool:
             self._lent += 1
         try:
             registry.lock_timeout, registry.warn = lock_timeout, warn
+            registry.take_job = self.take_job
             registry.recheck_settings()
             yield registry
         finally:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from identity.model.errors import Refused, Unavailable
+from identity.model.jobs import Job
 from identity.model.text import one_line
 from identity.sources import settings, variables
 from identity.sources.processes import Probe, ProcessTable, default_probe
@@ -36,6 +37,8 @@ class Registry:
         self.home = variables.home(env)
         self.root = settings.data_root(env)
         self.on_first_use: Callable[[Store], None] = lambda _: None
+        self.take_job: Callable[[Job], None] | None = None
+        """Set by a process that runs on, and so can do later work itself."""
         self._lock_timeout = lock_timeout
         self._probe = probe
 

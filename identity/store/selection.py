@@ -28,6 +28,7 @@ class Selection(Frozen):
     checkout: str | None = None
     realm: str | None = None
     waiting_on: str | None = None
+    """A session id. This passes those who wait for one that contains it, too."""
     harness: str | None = None
     """Matched as text, so a few other agents pass too."""
     edited: PathInProject | None = None
@@ -52,6 +53,8 @@ class Selection(Frozen):
         if self.text:
             is_ours = "domain = ?", [self.pid_space]
             found.append(any_of([like("search", self.text.casefold()), is_ours]))
+        if self.waiting_on:
+            found.append(waits_for(self.waiting_on))
         if self.harness:
             found.append(like("document", f'"harness":"{self.harness}"'))
         if self.edited:
@@ -63,12 +66,16 @@ class Selection(Frozen):
             "directory = ?": index_key(site, self.directory),
             "checkout = ?": index_key(site, self.checkout),
             "realm = ?": self.realm,
-            "waiting_on = ?": self.waiting_on,
             "updated_at >= ?": self.updated_since,
             "updated_at < ?": self.updated_before,
         }
         found += [(sql, [value]) for sql, value in comparisons.items() if value is not None]
         return all_of(found)
+
+
+def waits_for(session_id: str) -> Condition:
+    # The column lists all that an agent waits for. The first test leads to its index.
+    return all_of([("waiting_on > ''", []), like("waiting_on", session_id)])
 
 
 def searchable(agent: Agent, summary: Summary | None, branch: str | None) -> str:

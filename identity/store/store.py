@@ -12,11 +12,12 @@ from identity.store.log import LogTable
 from identity.store.memos import MemoTable
 from identity.store.migrations import FORMAT_QUERY, check_format
 from identity.store.revisions import RevisionTable
+from identity.store.selection import waits_for
 from identity.store.sql import any_of, index_key, one_of, short_key
 
 _NEWS = """
 SELECT (SELECT MAX(number) FROM revisions),
-    EXISTS (SELECT 1 FROM agents WHERE ended = 0 AND waiting_on = ?),
+    EXISTS (SELECT 1 FROM agents WHERE ended = 0 AND {waits}),
     EXISTS (SELECT 1 FROM edits WHERE ended = 0 AND checkout = ? AND at > ? AND session_id <> ?),
     EXISTS (SELECT 1 FROM shared_edits WHERE session_id = ? AND told = 0)
 """
@@ -75,7 +76,9 @@ class Store:
     def news_for(self, session_id: str, checkout: str | None, edited_after: int) -> PossibleNews:
         """Return in one query where an agent may have news. At most hooks it has none."""
         key = checkout and short_key(self.site, checkout)
-        (row,) = self.database.query(_NEWS, [session_id, key, edited_after, session_id, session_id])
+        waits, (pattern,) = waits_for(session_id)
+        parameters = [pattern, key, edited_after, session_id, session_id]
+        (row,) = self.database.query(_NEWS.format(waits=waits), parameters)
         return PossibleNews(
             latest_revision=row[0] or 0,
             has_waiters=bool(row[1]),

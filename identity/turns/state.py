@@ -2,16 +2,24 @@
 
 from collections.abc import Sequence
 
-from identity.model.agent import Agent, Signal, State, StateReason
+from identity.model.agent import Agent, Life, Signal, State, StateReason, StateSource
 from identity.model.clock import HOUR, SECOND
 from identity.model.events import PublishedState
 from identity.model.frozen import replace
-from identity.turns.signals import LASTING, reason_for_stopping
+from identity.turns.facts import LASTING, has_work_running_on, reason_for_stopping
+from identity.turns.published import is_up_to_date, with_published
 
 LEASE_RENEWAL = 30 * SECOND
 LEASE = 120 * SECOND
 LISTED_FOR = HOUR
-_STATUS_LAG = 2 * SECOND  # A status file may change this long after the hook for the same moment.
+
+_STATE_IN: dict[str, tuple[State, StateReason | None]] = {
+    "new": ("idle", "new"),
+    "running": ("working", None),
+    "finished": ("idle", "finished"),
+    "cancelled": ("idle", "finished"),
+    "failed": ("blocked", "error"),
+}
 
 Liveness = Sequence[bool | None]
 """Whether each of an agent's processes is alive. None is for one that cannot be seen from here."""
@@ -30,32 +38,63 @@ def current_state(
     its lease has run out                               Herdr's state, else unknown
     it is a chat that has been quiet for an hour        unknown
     its harness says that nobody is in it               stopped
+    a dialog is open                                    blocked
+    a call to `wait` is under way                       waiting
     it has said that it is waiting or blocked           that
-    Herdr or its harness publishes a state              that, with the hooks' reason
-    otherwise                                           its own signal, its hooks' or unknown
+    Herdr or its harness publishes another state        that
+    it has said anything else since its last hook       that
+    its turn is running                                 working
+    its turn failed                                     blocked, error
+    its helpers work, or its last turn's shell runs on  idle, background
+    its turn is over, or it has had none                idle, finished or new
+    otherwise                                           unknown
     """
     life = agent.life
     if stopped := stop_signal(agent, alive):
         return stopped
-    seen = None
-    if in_herdr:
-        seen = Signal(value=in_herdr, at=_estimate_since(agent, in_herdr), source="herdr")
     if alive and True not in alive and now - life.seen_at > LEASE:
-        return seen or Signal(value="unknown", at=life.seen_at + LEASE, source="lease")
+        if in_herdr:
+            return Signal(value=in_herdr, at=agent.updated_at, source="herdr")
+        return Signal(value="unknown", at=life.seen_at + LEASE, source="lease")
     if is_quiet_chat(agent, now):
         return Signal(value="unknown", at=agent.updated_at + LISTED_FOR, source="lease")
     if published and published.is_vacant:  # That can change again with no event.
         reason: StateReason = "replaced" if life.successor else "ended"
         return Signal(value="stopped", at=agent.updated_at, source="harness", reason=reason)
-    if life.own_signal and life.own_signal.value in LASTING:
-        return life.own_signal
-    if published and published.state and not seen:
-        at = published.since or _estimate_since(agent, published.state)
-        seen = Signal(value=published.state, at=at, source="harness", reason=published.reason)
-    if seen:
-        return _with_reason(seen, life.hook_signal, now)
-    signal = life.own_signal or life.hook_signal
-    return signal or Signal(value="unknown", at=agent.updated_at, source=None)
+    life = with_published(life, published, now)
+    state = recorded_state(life) or Signal(value="unknown", at=agent.updated_at, source=None)
+    if state.source in ("agent", "wait") and state.value in LASTING and in_herdr != "blocked":
+        return state
+    if in_herdr:
+        return _as_reported(life, state, PublishedState(state=in_herdr), "herdr", now)
+    if published and published.state:
+        is_only_leading = published.teammates_at_work is not None or life.helpers_at_work
+        if not (published.state == "working" and is_only_leading and not life.in_turn):
+            return _as_reported(life, state, published, "harness", now)
+    return state
+
+
+def recorded_state(life: Life) -> Signal | None:
+    """Return the state that the facts alone give."""
+    if life.ended or life.dialogs:
+        return life.ended or state_by_hooks(life)
+    if life.waits:
+        return Signal(value="waiting", at=life.waits[0].at, source="wait")
+    return life.own_signal or state_by_hooks(life)
+
+
+def state_by_hooks(life: Life) -> Signal | None:
+    """Return the state that the facts give, leaving out what the agent says of itself."""
+    if life.ended and life.ended.source == "hook":
+        return life.ended
+    if life.dialogs:
+        return life.dialogs[0].signal
+    if (turn := life.turn) is None:
+        return None
+    value, reason = _STATE_IN[turn.phase]
+    if reason == "finished" and has_work_running_on(life):
+        reason = "background"
+    return Signal(value=value, at=turn.since, source="hook", reason=reason)
 
 
 def stop_signal(agent: Agent, alive: Liveness) -> Signal | None:
@@ -72,35 +111,19 @@ def is_quiet_chat(agent: Agent, now: int) -> bool:
     return agent.launch.is_chat and not agent.has_hooks and now - agent.updated_at > LISTED_FOR
 
 
-def wants_the_user(agent: Agent) -> bool:
-    """Return whether the write that left the agent so is one that the user wants to hear of."""
-    state = agent.life.recorded_state
-    if state is None or state.at != agent.updated_at:
-        return False
-    if agent.launch.parent:  # Whatever else befalls a subagent is its parent's to deal with.
-        return state.value == "blocked" and state.source == "hook" and state.reason != "error"
-    says_it_is_done = state.value == "idle" and state.source == "agent" and not agent.has_hooks
-    return state.value == "blocked" or state.reason == "finished" or says_it_is_done
-
-
-def _with_reason(seen: Signal, hook: Signal | None, now: int) -> Signal:
-    """Return a state that the harness or Herdr reports, with the reason that the hooks give."""
-    if hook is None or seen.value == "working":
-        return seen
-    if hook.value == seen.value:
-        # A hook knows best which dialog is open, and the harness whether tasks still run.
-        first, second = (hook, seen) if seen.value == "blocked" else (seen, hook)
-        return replace(seen, reason=first.reason or second.reason)
-    if seen.value != "idle":
-        return seen
-    if hook.reason == "error":  # To the harness, a failed turn is merely over.
-        return hook
-    # The user may have ended the turn with no hook, or the harness has yet to show it.
-    is_over = seen.at > hook.at or now - hook.at > _STATUS_LAG
-    return replace(seen, reason=seen.reason or ("finished" if is_over else None))
-
-
-def _estimate_since(agent: Agent, value: State) -> int:
-    """Return since when a state has held: the time of a signal that agrees, else the last write."""
-    signal = agent.life.own_signal or agent.life.hook_signal
-    return signal.at if signal and signal.value == value else agent.updated_at
+def _as_reported(
+    life: Life, state: Signal, reported: PublishedState, source: StateSource, now: int
+) -> Signal:
+    """Return a state that the harness or Herdr reports, with the reason that the facts give."""
+    assert reported.state
+    by_hooks = state_by_hooks(life)
+    known = state if state.value == reported.state else by_hooks
+    if known and known.value == reported.state:
+        reason = known.reason or reported.reason
+        return replace(known, at=reported.since or known.at, source=source, reason=reason)
+    reason = reported.reason
+    if by_hooks and reported.state == "idle":
+        if by_hooks.reason == "error":  # To them, a failed turn is merely over.
+            return by_hooks
+        reason = "finished" if is_up_to_date(reported.since, by_hooks.at, now) else None
+    return Signal(value=reported.state, at=reported.since or state.at, source=source, reason=reason)

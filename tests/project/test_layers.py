@@ -18,12 +18,12 @@ from tests.support.home import REPOSITORY
 
 LAYERS = [
     {"model", "agent_id_client"},
+    {"turns"},
     {"sources", "rust_format"},
     {"git"},
     {"store", "setup"},
     {"harnesses"},
     {"callers"},
-    {"turns"},
     {"agents"},
     {"edits"},
     {"projects"},

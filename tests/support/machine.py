@@ -1,8 +1,10 @@
 """A made-up machine, on which requests from any ancestry are answered in this process."""
 
 import json
+import threading
 
 from identity.callers.caller import Client, Sender
+from identity.hooks.later import work_on
 from identity.request import Request
 from identity.sources.processes import LocalProcess
 from identity.store.registry import Registry
@@ -33,6 +35,23 @@ class Machine:
     def __init__(self, home):
         self.home, self._running, self._next_pid = home, set(), 10
         self.registry = Registry(home.env, probe=self)
+        self.jobs, self.environs = [], {}
+        self.registry.take_job = self.jobs.append
+        self._own = threading.local()
+
+    def own_pid(self):
+        """Each thread stands for a command of its own."""
+        if not hasattr(self._own, "process"):
+            self._own.process = self.start("agent-id")
+        return self._own.process.pid
+
+    def environ(self, pid):
+        return self.environs.get(pid, {})
+
+    def work(self):
+        """Do the later work that is due, as a server or a helper would."""
+        jobs, self.jobs[:] = list(self.jobs), []
+        self.jobs += [left[0] for job in jobs if (left := work_on(self.registry, job))]
 
     def inspect(self, pid):
         return (0, 1) if pid in self._running else None

@@ -105,8 +105,8 @@ export default function (pi) {
     if (context) tell(ctx, context);
   });
 
-  pi.on("tool_call", async ({ type, toolName: tool, input }, ctx) => {
-    if (tool === "ask") return void (await forward("question", ctx));
+  pi.on("tool_call", async ({ type, toolName: tool, toolCallId: call, input }, ctx) => {
+    if (tool === "ask") return void (await forward("question", ctx, { call }));
     const mayBeOurs =
       tool.startsWith(TOOL_PREFIX) ||
       (tool === "write" && String(input.path).startsWith(`xd://${TOOL_PREFIX}`)) ||
@@ -119,27 +119,28 @@ export default function (pi) {
     if (reply.input) return { input: reply.input };
   });
 
-  pi.on("tool_result", async ({ type, toolName: tool, details, isError }, ctx) => {
+  pi.on("tool_result", async ({ type, toolName: tool, toolCallId: call, details, isError }, ctx) => {
     proposedPlan ||= ctx.hasUI && Boolean(details?.xdev?.inner?.planFilePath);
     const edited = isError ? [] : editedFiles(tool, details ?? {});
     if (!edited.length && tool !== "ask") return;
-    const { context } = await forward(type, ctx, { edited });
+    const { context } = await forward(type, ctx, { edited, call });
     if (context) tell(ctx, context);
   });
 
   for (const event of ["tool_approval_requested", "tool_approval_resolved"]) {
-    pi.on(event, async (_event, ctx) => void (await forward(event, ctx)));
+    pi.on(event, async ({ toolCallId: call }, ctx) => void (await forward(event, ctx, { call })));
   }
 
   pi.on("agent_end", async ({ type, messages, willContinue }, ctx) => {
     const stop_reason = messages.findLast((message) => message.role === "assistant")?.stopReason;
-    const awaitsJobs = stop_reason === "stop" && ctx.getAsyncJobSnapshot?.()?.running.length > 0;
+    const jobs = (ctx.getAsyncJobSnapshot?.()?.running ?? []).map(({ id, type }) => ({ id, type }));
+    const awaitsJobs = stop_reason === "stop" && jobs.length > 0;
     if (!session || (willContinue && !awaitsJobs)) return;
     inTurn = false;
-    if (willContinue) return void (await forward("background", ctx));
+    if (willContinue) return void (await forward(type, ctx, { jobs }));
     // OMP ends the turn before it shows a plan for approval.
     if (proposedPlan) return void (await forward("plan", ctx));
-    const { wants_summary } = await forward(type, ctx, { stop_reason });
+    const { wants_summary } = await forward(type, ctx, { stop_reason, jobs });
     if (!wants_summary || summaries.count >= MOST_SUMMARIES) return;
     summarising ??= summarise(ctx, messages)
       .catch(() => {}) // with no model to be had, there is simply no summary

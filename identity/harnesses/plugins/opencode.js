@@ -69,7 +69,8 @@ export const AgentId = async ({ client, directory }) => {
         latestTools.delete(id);
         await forward(id, type, { error: errors.get(id) });
       } else if (FORWARDED.test(type)) {
-        await forward(id, type, { latest_tool: latestTools.get(id) });
+        const request = properties.requestID ?? properties.id;
+        await forward(id, type, { request, latest_tool: latestTools.get(id) });
       }
     },
     "chat.message": async ({ sessionID, agent }, { message, parts }) => {

@@ -19,7 +19,7 @@ async function setup(ctx) {
   });
   const notices = new Map(); // session -> id of a user's message -> what the model reads with it
   const inTurn = new Set();
-  const withTasks = new Set(); // sessions whose tasks run on after their turn
+  const withTasks = new Map(); // session -> the tasks that run on after its turn
   const unattended = new Set(); // sessions that nobody has open
   let toolsAreListed;
 
@@ -35,16 +35,16 @@ async function setup(ctx) {
   async function endTurn(id, error) {
     const isSubagent = (await open(id)).parent_id;
     inTurn.delete(id);
-    const has_tasks = withTasks.has(id);
-    const sent = forward(id, "session.idle", { error, has_tasks });
-    await Promise.all([sent, (isSubagent || (unattended.has(id) && !has_tasks)) && close(id)]);
+    const tasks = withTasks.get(id);
+    const sent = forward(id, "session.idle", { error, tasks });
+    await Promise.all([sent, (isSubagent || (unattended.has(id) && !tasks)) && close(id)]);
   }
 
   async function follow({ type, data }) {
     const id = (data?.form ?? data)?.sessionID;
     if (!sessions.has(id)) return;
     if (RENAMED.has(type)) {
-      await forward(id, RENAMED.get(type));
+      await forward(id, RENAMED.get(type), { request: data.requestID ?? (data.form ?? data).id });
     } else if (type === "session.execution.started") {
       withTasks.delete(id);
       // A turn can also begin without a prompt, as when a task reports back. The adapter takes
@@ -52,7 +52,8 @@ async function setup(ctx) {
       if (!inTurn.has(id)) await forward(id, "tool.execute.before");
       inTurn.add(id);
     } else if (TURN_END.test(type)) {
-      await endTurn(id, type.endsWith("failed") ? (data.error?.type ?? type) : undefined);
+      const failure = type.endsWith("failed") ? (data.error?.type ?? type) : undefined;
+      await endTurn(id, type.endsWith("interrupted") ? "MessageAbortedError" : failure);
     } else if (type === "session.renamed") {
       (await open(id)).title = data.title;
       if (sessions.has(id)) await forward(id, "session.updated");
@@ -82,7 +83,8 @@ async function setup(ctx) {
   await ctx.session.hook("prompt", () => (toolsAreListed ??= waitForTools(ctx).catch(() => {})));
 
   await ctx.session.hook("experimental.idle", ({ sessionID, background }) => {
-    if (background.some((task) => task.sessionID === sessionID)) withTasks.add(sessionID);
+    const own = background.filter((task) => task.sessionID === sessionID);
+    if (own.length) withTasks.set(sessionID, own.map(({ id, type }) => ({ id, type })));
   });
 
   await ctx.tool.hook("execute.after", async (call) => {

@@ -31,6 +31,7 @@ _DEFAULTS = {
     "keepalives_interval": "10",
     "keepalives_count": "3",
 }
+_LEAST_SECONDS_FOR_A_HOST = 2  # psycopg allows no less.
 _SECRETS = ("password", "sslpassword")
 _INTEGER_TYPES = {psycopg.postgres.types[name].oid for name in ("int2", "int4", "int8")}
 _BOOLEAN_TYPE = psycopg.postgres.types["bool"].oid
@@ -47,7 +48,13 @@ class Server:
 
     def connect(self, timeout: float) -> "Link":
         """Dial on a thread, since neither a host lookup nor psycopg can be stopped so soon."""
-        options = _DEFAULTS | {"connect_timeout": str(max(math.ceil(timeout), 1))} | self._options
+        hosts = self._options.get("host", self._options.get("hostaddr", "")).count(",") + 1
+        # Each host gets its share of the time, so that one which is silent does not hide the next.
+        each = max(math.ceil(timeout / hosts), _LEAST_SECONDS_FOR_A_HOST)
+        options = _DEFAULTS | {"connect_timeout": str(each)}
+        if hosts > 1:
+            options["target_session_attrs"], timeout = "read-write", each * hosts
+        options |= self._options
         attempt: Future[Link] = Future()
 
         def dial() -> None:

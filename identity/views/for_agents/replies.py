@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _ADDED_TO_THE_RUST_RECORD = (
     "state_reason state_source project branch machine harness role seat alias parent waiting_on "
-    "waiting_on_state successor terminal address files"
+    "waiting_on_state successor terminal address files started_by background"
 )
 
 
@@ -42,6 +42,8 @@ def agent_info(snapshot: Snapshot, *, with_extensions: bool = False) -> AgentInf
         seat=launch.seat,
         alias=agent.alias,
         parent=snapshot.parent_name,
+        started_by=snapshot.starter_name,
+        background=snapshot.background,
         waiting_on=snapshot.awaited_name,
         waiting_on_state=snapshot.awaited_state,
         successor=snapshot.successor_name,

@@ -1,0 +1,63 @@
+"""What the user is to be notified of."""
+
+from identity.model.agent import Agent, Life, Signal
+from identity.model.clock import SECOND
+from identity.model.frozen import replace
+from identity.turns.state import recorded_state
+
+_EXITS_AT_ONCE = 10 * SECOND
+
+
+def owed_alerts(agent: Agent) -> list[Signal]:
+    """Return the states that call for a notification and have not had one:
+
+    - each open dialog;
+    - a turn that has failed;
+    - a turn that has finished, unless helpers are at work or a schedule will repeat it;
+    - the agent's own `blocked`, and its own `idle` if it has no hooks.
+
+    Of an agent that another has started, only dialogs count. The rest is that one's to deal with.
+    """
+    life = agent.life
+    if life.dialogs or agent.launch.parent or agent.launch.started_by:
+        return [dialog.signal for dialog in life.dialogs if dialog.at > life.announced_at]
+    if life.ended:
+        return _before_exit(agent, life.ended)
+    state = recorded_state(life)
+    return [state] if state and _is_owed(agent, life, state) else []
+
+
+def as_announced(life: Life, alerts: list[Signal], now: int) -> Life:
+    """Return the life once these alerts have been given."""
+    is_of_turn = any(each.reason in ("finished", "background", "error") for each in alerts)
+    turn = replace(life.turn, is_announced=True) if life.turn and is_of_turn else life.turn
+    return replace(life, turn=turn, announced_at=now)
+
+
+def last_change(life: Life) -> int:
+    """Return when the newest of the facts that alerts depend on came about."""
+    moments = [dialog.at for dialog in life.dialogs]
+    moments += [life.turn.since] if life.turn else []
+    return max([life.first_said.at if life.first_said else 0, *moments])
+
+
+def _before_exit(agent: Agent, ended: Signal) -> list[Signal]:
+    """Return the alert for a run that came to its end and then exited at once."""
+    life = agent.life
+    if ended.reason == "replaced" or life.helpers_at_work:
+        return []
+    life = replace(life, ended=None, own_signal=None if life.turn else life.first_said, tasks=())
+    state = recorded_state(life)
+    is_owed = state and ended.at - state.at < _EXITS_AT_ONCE and _is_owed(agent, life, state)
+    return [state] if state and is_owed else []
+
+
+def _is_owed(agent: Agent, life: Life, state: Signal) -> bool:
+    if state.source == "agent":
+        is_call = state.value == "blocked" or (state.value == "idle" and not agent.has_hooks)
+        return is_call and life.first_said is not None and life.first_said.at > life.announced_at
+    if state.source != "hook" or life.turn is None or life.turn.is_announced:
+        return False
+    is_tick = life.turn.is_scheduled and life.count_tasks("scheduled")
+    is_done = life.phase == "finished" and not (life.helpers_at_work or is_tick)
+    return is_done or life.phase == "failed"
