@@ -15,7 +15,18 @@ import anyio
 
 from benchmarks import rig
 from identity.agents.names import words
-from identity.model.agent import Agent, Launch, Life, Location, Name, Process, Signal, Summary
+from identity.model.agent import (
+    Agent,
+    Dialog,
+    Launch,
+    Life,
+    Location,
+    Name,
+    Process,
+    Signal,
+    Summary,
+    Turn,
+)
 from identity.model.clock import MINUTE, SECOND
 from identity.store.registry import Registry
 from identity.turns.state import LEASE_RENEWAL
@@ -49,8 +60,7 @@ def agents(now):
         live, process = number < LIVE, holder(number)
         at = now - number * (SECOND if live else MINUTE)
         checkout = f"/src/project{number % PROJECTS}"
-        state = "stopped" if not live else "working" if number % 10 else "blocked"
-        signal = Signal(value=state, at=at, source="hook")
+        is_blocked = live and number % 10 == 0
         yield Agent(
             session_id=f"session-{number}",
             name=Name(first=first, family=family, realm="Darkwood"),
@@ -70,8 +80,9 @@ def agents(now):
             life=Life(
                 seen_at=now if live else at,
                 processes=(process,) if live else (),
-                hook_signal=signal,
-                ended=None if live else signal,
+                turn=Turn(phase="running", since=at),
+                dialogs=(Dialog(reason="permission", at=at),) if is_blocked else (),
+                ended=None if live else Signal(value="stopped", at=at, source="hook"),
             ),
         )
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from identity.agents.location import move
 from identity.agents.names import words
-from identity.model.agent import Agent, Launch, Life, Location, Name, Signal, Summary
+from identity.model.agent import Agent, Launch, Life, Location, Name, Signal, Summary, Turn
 from identity.model.clock import MINUTE
 from identity.model.edits import EditedFile
 from identity.model.rules import FILES_PER_AGENT
@@ -162,15 +162,15 @@ def _agents(registry, checkouts, processes, count):
     names = itertools.product(words("first"), words("family"))
     for number, (first, family) in zip(range(count), names, strict=False):
         at, session = now - number * MINUTE, f"session-{number}"
-        working = Signal(value="working", at=at, source="hook")
+        turn = Turn(phase="running", since=at)
         if number < len(processes):
             pid = processes[number].pid
             status = {"sessionId": session, "status": "busy"}
             (statuses / f"{pid}.json").write_text(json.dumps(status))
             local = LocalProcess(pid=pid, started=Procfs().inspect(pid)[1])
-            life = Life(hook_signal=working, processes=(registry.processes.identify(local),))
+            life = Life(turn=turn, processes=(registry.processes.identify(local),))
         else:
-            life = Life(hook_signal=working, ended=Signal(value="stopped", at=at, source="hook"))
+            life = Life(turn=turn, ended=Signal(value="stopped", at=at, source="hook"))
         location = locations[number % len(locations)]
         yield Agent(
             session_id=session,

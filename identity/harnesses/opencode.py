@@ -68,7 +68,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         about=_about(name, payload),
         tasks=tuple(
             Task(
-                kind="shell" if task.get("type") == "shell" else "agent",
+                kind="shell" if task.get("kind") != "subagent" else "agent",
                 id=text_at(task, "id") or "",
             )
             for task in records_at(payload, "tasks")

@@ -63,7 +63,7 @@ def current_state(
         return Signal(value="stopped", at=agent.updated_at, source="harness", reason=reason)
     life = with_published(life, published, now)
     state = recorded_state(life) or Signal(value="unknown", at=agent.updated_at, source=None)
-    if state.source in ("agent", "wait") and state.value in LASTING and in_herdr != "blocked":
+    if state.source in ("agent", "wait") and state.value in LASTING:
         return state
     if in_herdr:
         return _as_reported(life, state, PublishedState(state=in_herdr), "herdr", now)

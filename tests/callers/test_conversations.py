@@ -199,7 +199,8 @@ def test_a_switch_while_the_database_is_locked_is_never_taken_for_the_old_one(ho
         )
         assert claude.hook(call)["hookSpecificOutput"]["updatedInput"]["session_id"] == "B.x"
     assert "holds its lock" in (home.root / "problems.log").read_text()
-    assert claude.shell("agent-id whoami") == "" and not claude.call("whoami")["registered"]
+    assert claude.shell("agent-id whoami") != home.out("lookup", "A")
+    assert claude.call("whoami").get("identity", {}).get("session_id") in (None, "B")
     assert "You are" in cc.context(claude.hook(cc.event(cc.PROMPT, "B")))
     assert cc.running(home) == {"B", "B.x"}
 

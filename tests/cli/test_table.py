@@ -9,7 +9,7 @@ from rich.console import Console
 
 from identity.agents.discover import Query
 from identity.cli.table import agent_table
-from identity.model.agent import Signal, Summary
+from identity.model.agent import Dialog, Summary
 from tests.support import seeding
 
 BRANCH = "feature/keep-the-basket-on-decline"
@@ -19,7 +19,7 @@ TASK = "Rewrite the checkout form, so that a declined card no longer empties the
 def asking(number=0, **fields):
     now = time.time_ns()
     usual = {
-        "hook_signal": Signal(value="blocked", reason="permission", at=now, source="hook"),
+        "dialogs": (Dialog(reason="permission", at=now),),
         "summary": Summary(text=TASK, at=now),
         "first": "Maximilian",
         "family": "Nightingale",

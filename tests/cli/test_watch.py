@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
-from identity.model.agent import Signal, Summary
+from identity.model.agent import Dialog, Summary
 from tests.support import claude as cc
 from tests.support import seeding
 from tests.support.disk import locked
@@ -161,7 +161,7 @@ def test_an_agents_text_is_only_text(home, tmux):
 def test_a_long_list_scrolls_and_keeps_reason_and_task_at_any_width(home, tmux):
     now = time.time_ns()
     stuck = {
-        "hook_signal": Signal(value="blocked", reason="permission", at=now, source="hook"),
+        "dialogs": (Dialog(reason="permission", at=now),),
         "summary": Summary(text="Migrate the orders table to integer cents", at=now),
         "branch": "feature/keep-the-basket-on-decline",
     }

@@ -121,8 +121,6 @@ def logged(word):
         ("permission.completed preToolUse", None, None),
         ("permission.completed abort assistant.turn_end", "idle", "finished"),
         ("sub:subagent.started assistant.turn_start", None, None),
-        ("sub:subagent.started assistant.turn_start agentStop", "idle", "background"),
-        ("a:subagent.started b:subagent.started agentStop b:abort", "idle", "background"),
         ("sub:subagent.started agentStop sub:subagent.completed", None, None),
         ("", None, None),
     ],

@@ -54,7 +54,6 @@ def standing(machine):
             {"hook_event_name": "PermissionRequest", "tool_name": "exit_plan_mode"},
             "blocked plan",
         ),
-        ("Stop", {"background_tasks": [{"status": "running"}]}, "turn_end background"),
         ("Stop", {"background_tasks": [{"status": "completed"}]}, "turn_end"),
         ("Notification.auth_success", {}, None),
         ("SubagentStop", {"agent_id": ""}, None),

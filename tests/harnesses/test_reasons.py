@@ -25,7 +25,6 @@ def meaning(harness, message):
         ("claude/hook.PermissionRequest.ExitPlanMode", {}, "blocked plan"),
         ("claude/hook.Notification.permission_prompt", {}, "blocked"),  # any of those three
         ("claude/hook.Stop", {}, "turn_end"),
-        ("claude/hook.Stop.background-task", {}, "turn_end background"),
         ("claude/hook.StopFailure", {}, "turn_end error"),
         ("claude/hook.StopFailure", {"agent_id": "a"}, "turn_end"),
         ("claude/hook.SessionEnd.clear", {}, "end replaced"),
@@ -70,7 +69,6 @@ def test_a_hook_says_why(name, changes, expected):
         ("omp", "tool_approval_requested", {}, "blocked permission"),
         ("omp", "question", {}, "blocked question"),
         ("omp", "plan", {}, "blocked plan"),
-        ("omp", "background", {}, "turn_end background"),
         ("omp", "agent_end", {"stop_reason": "error"}, "turn_end error"),
         ("omp", "agent_end", {"stop_reason": "aborted"}, "turn_end"),
         ("omp", "agent_end", {"stop_reason": "error", "parent_id": "p"}, "turn_end"),

@@ -21,7 +21,7 @@ def test_a_codex_turn_with_a_subagent(home, harness):
     assert codex.hook(payload("codex/hook.UserPromptSubmit")) is None
     assert codex.hook(payload("codex/hook.PermissionRequest")) is None
     assert states(home) == {root: "blocked"}
-    codex.hook(payload("codex/hook.PostToolUse"))
+    codex.hook(payload("codex/hook.PostModelRequest", hook_event_name="PreModelRequest"))
     told = cc.context(codex.hook(start))
     codex.hook(payload("codex/hook.UserPromptSubmit.subagent"))
     assert home.out("lookup", thread) in told

@@ -37,7 +37,7 @@ def test_a_late_tool_result_does_not_displace_a_turns_end_that_is_still_to_be_st
     with unwritable():
         for name in ("Stop", "PostToolBatch"):
             machine.hook(claude, cc.event(name, "A", prompt_id="one"))
-    machine.shell(claude).catch_up()
+    machine.work()
     assert machine.state("A") == "idle"
 
 

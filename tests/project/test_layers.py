@@ -126,7 +126,7 @@ def modules_with(pattern):
 
 def test_turns_are_worked_out_from_the_model_alone():
     used = {name for module in MODULES if folder(module) == "turns" for name in imported_by(module)}
-    assert {folder(name) for name in used} == {"model", "turns", "collections"}
+    assert {folder(name) for name in used} == {"model", "turns", "collections", "typing"}
 
 
 def test_nothing_that_a_model_reads_is_made_of_what_only_people_see():
@@ -136,7 +136,7 @@ def test_nothing_that_a_model_reads_is_made_of_what_only_people_see():
         if any(name.startswith("identity.views.for_people.") for name in imported_by(module))
     }
     assert {folder(module) for module in using} == {"cli", "request", "hooks"}
-    assert [module for module in using if folder(module) == "hooks"] == ["identity.hooks.pipeline"]
+    assert [module for module in using if folder(module) == "hooks"] == ["identity.hooks.later"]
 
 
 def test_one_module_saves_agents_and_one_runs_git():

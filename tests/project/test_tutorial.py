@@ -65,6 +65,7 @@ def test_the_tutorial_prints_what_it_says(home):
         check("agent-id go")
         assert tmux.in_view() == {terminal: claude.pane.id}
 
+        claude.hook(cc.event("PostToolBatch", "Rowan"))
         (shop / "pay.py").write_text("Rowan's")
         claude.hook(cc.event("PostToolUse.Edit", "Rowan", tool_input={"file_path": "pay.py"}))
         (home.path / "shop-refunds/pay.py").write_text("Levi's")

@@ -9,6 +9,7 @@ import pytest
 from tests.lab.driver import Shell, Subagent, Tool, Write
 from tests.lab.harnesses import HARNESSES
 from tests.lab.terminal import terminal
+from tests.support import claude as cc
 from tests.support.home import CLI, SERVER, wait_for
 
 pytestmark = pytest.mark.harness
@@ -113,7 +114,8 @@ def test_an_edit_that_was_refused_is_not_recorded(home, real, listed, name):
 
 @every_harness
 def test_a_tool_runs_unasked_and_as_its_true_caller_but_configure_asks(home, real, listed, name):
-    agent, other = real(name), home.out("register", "other")
+    home.run("hook", "claude", stdin=json.dumps(cc.event("Stop", "other")))
+    agent, other = real(name), home.out("lookup", "other")
     agent.flags = [flag for flag in agent.flags if flag != "--yolo"]
     if name == "qwen":
         agent.refuse_edits()

@@ -150,7 +150,7 @@ def test_filters_apply_before_the_limit_newest_first(store, filters, expected):
         summary=summary,
         processes=(HOLDER,),
         seen_at=10,
-        hook_signal=IDLE,
+        own_signal=IDLE,
     )
     add(store, "di", updated_at=4, ended=STOPPED)
     assert selected(store, **filters) == expected

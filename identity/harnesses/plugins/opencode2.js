@@ -84,7 +84,8 @@ async function setup(ctx) {
 
   await ctx.session.hook("experimental.idle", ({ sessionID, background }) => {
     const own = background.filter((task) => task.sessionID === sessionID);
-    if (own.length) withTasks.set(sessionID, own.map(({ id, type }) => ({ id, type })));
+    const tasks = own.map((task) => ({ kind: task.kind, id: task.shellID ?? task.childSessionID }));
+    if (tasks.length) withTasks.set(sessionID, tasks);
   });
 
   await ctx.tool.hook("execute.after", async (call) => {
