@@ -12,6 +12,7 @@ from identity.harnesses.common import (
     denied_server_veto,
     directory,
     hook_output,
+    latest_records,
     own_tool,
     read_record,
     records_at,
@@ -173,8 +174,16 @@ def _reason(name: str | None, payload: Json) -> StateReason | None:
         case "StopFailure" if not payload.get("agent_id"):  # A subagent's goes to its parent.
             return "error"
         case "SessionEnd":
-            return _ENDINGS.get(text_at(payload, "reason"))
+            ending = _ENDINGS.get(text_at(payload, "reason"))
+            return ending or ("error" if _has_failed(payload) else None)
     return None
+
+
+def _has_failed(payload: Json) -> bool:
+    """Return whether the last message is an error. `claude -p` exits without saying so."""
+    records = latest_records(text_at(payload, "transcript_path"))
+    last = next((each for each in records if each.get("type") in ("user", "assistant")), {})
+    return last.get("isApiErrorMessage") is True
 
 
 def _edited(payload: Json) -> tuple[str, ...]:

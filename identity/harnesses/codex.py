@@ -54,7 +54,7 @@ _WIRED: dict[str, Json] = {
     "PermissionRequest": {},
     "PostToolUse": {"matcher": _OTHER_TOOLS, "async": True},
     "PreModelRequest": {},  # the only sign that a call was denied, or that a Stop was sent back
-    "PostModelRequest": {"async": True},  # A turn that fails has no Stop.
+    "PostModelRequest": {},  # A turn that fails has no Stop, and `codex exec` then exits at once.
     "SubagentStart": {},
     "SubagentStop": {},
     "Stop": {},
@@ -78,7 +78,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
     if kind is None or (name in ("SubagentStart", "SubagentStop") and not thread):
         return None
     edited = _edited(payload) if name == "PostToolUse" else ()
-    is_unawaited = name in ("PostToolUse", "PostModelRequest") and not edited
+    is_unawaited = name == "PostToolUse" and not edited
     # Reading a title takes time, so it is left out of the hooks that hold up a turn.
     has_time = is_unawaited or name == "Stop"
     return Event(

@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from itertools import takewhile
 
 from identity.harnesses.common import directory, latest_records
 from identity.model.agent import State, StateReason
@@ -21,6 +22,7 @@ _UNREPORTED: dict[str | None, tuple[State, StateReason | None]] = {
 }
 # From one of these on, the hooks know best.
 _REPORTED = ("user.message", "assistant.turn_start", "session.resume", "permission.requested")
+_AFTER_ALL_DIALOGS = ("abort", "assistant.turn_start", "assistant.turn_end", "session.resume")
 _REPORTING_HOOKS = ("userPromptSubmitted", "preToolUse", "postToolUse")
 
 
@@ -59,6 +61,8 @@ def _log(directory: str, session_id: str) -> str:
 
 def _state(events: list[Json]) -> PublishedState:
     """Return a state only where the hooks have missed it. `events` are newest first."""
+    if unanswered := _unanswered(events):
+        return PublishedState(state="blocked", reason="permission", since=_moment(unanswered[-1]))
     has_replied = False
     for event in (each for each in events if not each.get("agentId")):
         kind, hook = text_at(event, "type"), text_at(event, "data", "hookType")
@@ -70,6 +74,16 @@ def _state(events: list[Json]) -> PublishedState:
         if kind in _REPORTED or hook in _REPORTING_HOOKS:
             break
     return PublishedState()
+
+
+def _unanswered(events: list[Json]) -> list[Json]:
+    """Return the requests for approval that are open. No hook says which one has been answered."""
+    own = (each for each in events if not each.get("agentId"))
+    latest = list(takewhile(lambda each: each.get("type") not in _AFTER_ALL_DIALOGS, own))
+    completed = (each for each in latest if each.get("type") == "permission.completed")
+    answered = {text_at(each, "data", "requestId") for each in completed}
+    requests = (each for each in latest if each.get("type") == "permission.requested")
+    return [each for each in requests if text_at(each, "data", "requestId") not in answered]
 
 
 def _moment(event: Json) -> int | None:

@@ -85,7 +85,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         session_file=text_at(payload, "session_file"),
         takes_context=name in (*_IN_A_TURN, "session_compact"),
         takes_notice=name in _IN_A_TURN,
-        may_be_late=name == "tool_approval_resolved",
+        may_be_late=name == "tool_approval_resolved" or kind == "activity",
         harness_pid=pid if isinstance(pid := payload.get("pid"), int) else None,
     )
 

@@ -62,9 +62,12 @@ def apply_event(registry: Registry, presence: Presence, received: HookEvent) -> 
         life = fail_last_turn(before.life, presence.now)
         return Applied(agent=save(store, presence, replace(before, life=life), before))
     if before and freshness in ("late", "orphaned"):
-        # It says nothing of the state any more, but its files were still edited.
-        agent, edits = _add_edits(registry, event, before, presence.now)
-        return Applied(agent=save(store, presence, agent, before) if edits else before, edits=edits)
+        # It says nothing of the state any more, but its files and its summary still count.
+        agent = _with_texts(event, before, presence.now) if event.kind == "activity" else before
+        agent, edits = _add_edits(registry, event, agent, presence.now)
+        if edits or agent != before:
+            agent = save(store, presence, agent, before)
+        return Applied(agent=agent, edits=edits)
     release = Release(store, presence, received)
     if event.kind == "end":
         ended = before and release.end(before, known.values())
@@ -151,14 +154,19 @@ def _after_event(
     agent = as_shown(agent, hides_all=not shows_titles)
     if shows_titles != agent.launch.shows_titles:
         agent = replace(agent, launch=replace(agent.launch, shows_titles=shows_titles))
+    agent = _with_texts(event, agent, now)
+    if event.started_by:
+        agent = replace(agent, launch=replace(agent.launch, started_by=event.started_by))
+    return replace(agent, location=replace(agent.location, branch=presence.branch(agent)))
+
+
+def _with_texts(event: Event, agent: Agent, now: int) -> Agent:
     if event.summary and not _has_own_summary(agent) and _is_new(event.summary, agent.summary):
         agent = replace(agent, summary=Summary(text=event.summary, at=now, automatic=True))
     title = None if is_inherited_title(agent, event.titled_at) else event.title
     if title and _is_new(title, agent.title):
         agent = replace(agent, title=Summary(text=title, at=now, automatic=True))
-    if event.started_by:
-        agent = replace(agent, launch=replace(agent.launch, started_by=event.started_by))
-    return replace(agent, location=replace(agent.location, branch=presence.branch(agent)))
+    return agent
 
 
 def _life_after(event: Event, agent: Agent, in_its_process: Iterable[Agent], now: int) -> Life:

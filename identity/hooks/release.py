@@ -124,9 +124,9 @@ class Release:
         life = replace(before.life, processes=running)
         if not running:
             # A subagent's one turn has no end of its own.
-            if given == "error" or (before.launch.parent and life.in_turn):
+            if life.in_turn and (given == "error" or before.launch.parent):
                 life = end_turn(life, presence.now, is_failed=given == "error")
-            reason = reason_for_stopping(life, given)
+            reason = reason_for_stopping(life, None if given == "error" else given)
             signal = Signal(value="stopped", at=presence.now, source="hook", reason=reason)
             life = stop(set_own_signal(life, None), signal)
         return self._save(replace(before, life=received.stamp(life)), before)

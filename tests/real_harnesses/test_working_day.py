@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.lab.driver import Ask, Shell, Together
+from tests.lab.driver import Ask, Shell, Together, Write
 from tests.lab.harnesses import HARNESSES
 from tests.lab.model import OUTAGE, Call
 from tests.lab.terminal import terminal
@@ -168,13 +168,16 @@ def test_a_day_in_codex(home, real, listed, standing):
 @pytest.mark.parametrize("name", HARNESSES)
 def test_a_run_that_exits_at_once_rings_and_its_record_tells_how_it_went(home, real, listed, name):
     agent, bell = real(name), Bell(home)
-    for count, steps in enumerate(([], [OUTAGE]), 1):
-        agent.run(steps)
-        wait_for(lambda count=count: len(bell.reasons) >= count)
-    assert bell.reasons == ["finished", "error"]
-    good, bad = listed("--all")
+    failure = "interrupted" if name in ("gemini", "qwen") else "error"  # No hook of theirs tells.
+    agent.run([OUTAGE])
+    wait_for(lambda: bell.reasons or failure == "interrupted")
+    agent.run([])
+    wait_for(lambda: "finished" in bell.reasons)
+    assert bell.reasons == ["error"] * (failure == "error") + ["finished"]
+    wait_for(lambda: not listed())
+    bad, good = listed("--all")
     assert (good["state_reason"], outcome(home, good["session_id"])) == ("ended", "finished")
-    assert (bad["state_reason"], outcome(home, bad["session_id"])) == ("error", "stopped")
+    assert (bad["state_reason"], outcome(home, bad["session_id"])) == (failure, "stopped")
 
 
 @pytest.mark.parametrize("name", HARNESSES)
@@ -191,3 +194,42 @@ def test_a_question_rings_and_so_does_the_end(home, real, name):
         day.rings("question")
         screen.answer("Enter", lambda _: (home.project / "begun").exists())
         day.rings_at_the_end(turn)
+
+
+@pytest.mark.parametrize("name", ["claude", "opencode2", "omp", "copilot", "qwen"])
+def test_a_subagent_that_outlasts_the_turn_rings_when_it_is_done(home, real, listed, name):
+    agent = real(name)
+    if name == "omp":
+        agent.write(".omp/agent/config.yml", {"async": {"enabled": True}})
+    helper = agent.load([Shell("until [ -e go ]; do sleep 0.1; done")], agent.sign_off)
+    (spawn,) = agent.spawn(helper[0].marker)
+    apart = {"copilot": {"mode": "background"}, "opencode2": {"background": True}, "omp": {}}
+    spawn = spawn._replace(args=spawn.args | apart.get(name, {"run_in_background": True}))
+    with terminal(agent, *agent.screen_flags) as screen:
+        day = Day(home, screen)
+        screen.begin([spawn])
+        screen.wait(
+            lambda _: [each.get("state_reason") for each in listed()] == ["background", None]
+        )
+        lead = listed()[0]
+        assert lead["background"] == {"shells": 0, "agents": 1, "scheduled": 0}
+        assert home.run("wait", lead["session_id"], "--timeout=4", check=False).returncode == 124
+        assert day.bell.reasons == []
+        (home.project / "go").touch()
+        assert day.rings("finished")["name"] == lead["name"]
+
+
+@pytest.mark.parametrize("name", ["gemini", "opencode", "opencode2", "omp", "copilot", "qwen"])
+def test_each_of_two_approvals_in_one_reply_rings(home, real, standing, name):
+    agent = real(name)
+    agent.refuse_edits()
+    with terminal(agent, *agent.screen_flags) as screen:
+        day = Day(home, screen)
+        turn = screen.begin([Together([Write("one", "1"), Write("two", "2")])])
+        screen.wait(lambda _: day.bell.reasons)
+        shown = screen.screen()
+        screen.answer("Enter", lambda text: text != shown)
+        day.rings("permission", "permission")
+        assert standing() == ["blocked permission"]
+        screen.answer("Enter", lambda _: turn[0].finished)
+        day.rings("finished")
