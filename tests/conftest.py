@@ -1,7 +1,9 @@
 import shutil
 import sqlite3
 import subprocess
+import time
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -138,3 +140,12 @@ def stalled_sdk(home):
         "never = threading.Event()\n"
         "sys.addaudithook(lambda kind, a: kind == 'import' and a[0] == 'mcp' and never.wait())"
     )
+
+
+@pytest.fixture
+def pass_time(monkeypatch):
+    """Stops the clock that dates records in SQLite, and returns a function that moves it on."""
+    ticks = count(time.time_ns(), 10**4)
+    skipped = [0]
+    monkeypatch.setattr(time, "time_ns", lambda: next(ticks) + sum(skipped))
+    return lambda seconds: skipped.append(int(seconds * 10**9))

@@ -1,5 +1,7 @@
 """Why an agent is in its state, and who takes its place."""
 
+import time
+
 import pytest
 
 from identity.agents.annotate import Annotation
@@ -80,3 +82,30 @@ def test_the_harnesss_title_stands_in_until_the_agent_gives_a_summary(home, talk
     home.settings('auto_summary = "off"')
     (bob := talk("B")).prompt(session_title="Private")
     assert bob.snapshot.summary is None
+
+
+def test_after_a_clear_the_last_conversations_title_is_not_the_task(talk, pass_time):
+    def set_title(text, named_at):
+        ada.publish("idle", name=text, nameSource="auto", nameSince=named_at / 10**6)
+
+    ada, earlier = talk("A"), time.time_ns()
+    set_title("Fix the basket", earlier)
+    assert ada.snapshot.summary.text == "Fix the basket"
+    pass_time(1)
+    ada.clear("B")
+    set_title("Fix the basket", earlier)
+    assert ada.snapshot.summary is None
+    ada.prompt(session_title=None)
+    assert ada.snapshot.summary is None
+    pass_time(1)
+    set_title("Add refunds", time.time_ns())
+    assert ada.snapshot.summary.text == "Add refunds"
+
+
+def test_a_summary_that_comes_after_the_end_does_not_bring_the_agent_back(machine):
+    omp = machine.start("omp")
+    for event in ("before_agent_start", "agent_end", "session_shutdown", "summary"):
+        summary = "Mending nets" if event == "summary" else None
+        machine.hook(omp, {"event": event, "session_id": "A", "summary": summary})
+    found = machine.shell().lookup("A")
+    assert (found.state.value, found.summary.text) == ("stopped", "Mending nets")

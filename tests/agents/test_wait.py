@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 
 from identity.agents.annotate import Annotation
-from identity.agents.wait import Wait, _Waiter
+from identity.agents.wait import Wait
 from identity.model.errors import Refused
 from identity.request import Request
 from identity.store.registry import Registry
@@ -17,6 +17,11 @@ from tests.support import claude as cc
 from tests.support.both_stores import *  # noqa: F403
 from tests.support.home import CLI, wait_for
 from tests.support.wire import raw_server, tool_call
+
+
+@pytest.fixture(autouse=True)
+def _nothing_has_to_hold(monkeypatch):
+    monkeypatch.setattr("identity.agents.wait.HOLD", 0)
 
 
 @pytest.fixture
@@ -120,22 +125,60 @@ def test_a_subagent_that_ends_has_finished(machine, pair, begin):
     assert waiting.result(30) == ("finished", "worker.x")
 
 
-def test_when_one_of_two_waits_ends_the_agent_still_shows_as_waiting(talk, pair, begin):
+def test_an_agent_may_wait_for_several_at_once(talk, pair, begin):
     (waiter, worker), other = pair, talk("other")
-    looked, keep_showing = threading.Event(), _Waiter.keep_showing
-
-    def note_look(self, target):
-        keep_showing(self, target)
-        if self._is_displaced:
-            looked.set()
-
-    with mock.patch.object(_Waiter, "keep_showing", note_look):
-        begin(waiter, "worker")
-        second = begin(waiter, "other")
-        assert looked.wait(30)
+    begin(waiter, "worker")
+    second = begin(waiter, "other")
+    wait_for(lambda: waiter.snapshot.awaited_name == other.name)
+    for each in (worker, other):
+        assert each.shell.whoami().waited_on_by == (waiter.name,)
+        assert waiter.name in each.prompt()
+        with pytest.raises(Refused, match="waits for you"):
+            each.shell.wait(Wait(identifier="waiter", timeout_seconds=30))
     other.kill()
-    second.result(30)
-    wait_for(lambda: waiter.snapshot.awaited_name == worker.name)
+    assert second.result(30) == ("stopped", "other")
+    assert (waiter.state[0], waiter.snapshot.awaited_name) == ("waiting", worker.name)
+
+
+def test_a_subagents_dialog_blocks_its_parent(pair, begin):
+    waiter, worker = pair
+    worker.start_subagent("x")
+    waiting = begin(waiter, "worker")
+    worker.ask("make", agent_id="x")
+    assert waiting.result(30) == ("blocked", "worker")
+
+
+@pytest.mark.parametrize(
+    ("steps", "outcome", "reason"),
+    [
+        ([cc.PROMPT, "Stop", "SessionEnd.other"], "finished", "ended"),
+        ([cc.PROMPT, "Stop"], "finished", "ended"),
+        ([cc.PROMPT, "StopFailure", "SessionEnd.other"], "stopped", "error"),
+        ([cc.PROMPT, "SessionEnd.other", "StopFailure"], "stopped", "error"),
+        ([cc.PROMPT, "Stop", cc.PROMPT], "stopped", "interrupted"),
+        (["SessionEnd.other"], "stopped", "ended"),
+    ],
+)
+def test_a_wait_that_begins_after_the_exit_tells_how_it_went(machine, talk, steps, outcome, reason):
+    worker = talk("worker")
+    for step in steps:
+        worker.send(step)
+    worker.kill()
+    assert (outcome_now(machine, "worker"), worker.state) == (outcome, ("stopped", reason))
+    assert outcome_now(machine, "worker", next_turn=True) == "stopped"
+
+
+@pytest.mark.parametrize(
+    "taken_back", [("Stop", "PreToolUse.Bash"), ("PermissionRequest.mcp", "PostToolBatch")]
+)
+def test_a_state_that_a_hook_takes_back_ends_no_wait(pair, begin, monkeypatch, taken_back):
+    monkeypatch.setattr("identity.agents.wait.HOLD", 10**12)
+    waiter, worker = pair
+    worker.send(taken_back[0])
+    waiting = begin(waiter, "worker")
+    worker.send(taken_back[1])
+    worker.kill()
+    assert waiting.result(30) == ("stopped", "worker")
 
 
 def test_waiting_for_oneself_or_in_a_circle_is_refused(talk, pair, begin):
@@ -172,14 +215,21 @@ def test_the_commands_exit_status_says_what_happened(home, harness):
 
 
 @pytest.mark.posix("signals")
-def test_a_command_that_is_terminated_no_longer_shows_as_waiting(home):
+@pytest.mark.parametrize("end", [subprocess.Popen.terminate, subprocess.Popen.kill])
+def test_a_wait_ends_with_its_process(home, end):
     home.run("register", "A")
     home.run("register", "B")
     env = home.env | {"AGENT_ID_SESSION_ID": "A"}
     with subprocess.Popen([CLI, "wait", "B"], env=env, cwd=home.project) as waiter:
         wait_for(lambda: cc.state(home, "A") == "waiting")
-        waiter.terminate()
+        end(waiter)
     assert cc.state(home, "A") != "waiting"
+    assert (
+        home.run(
+            "wait", "A", "--timeout=0.01", env={"AGENT_ID_SESSION_ID": "B"}, check=False
+        ).returncode
+        == 124
+    )
 
 
 def test_the_tool_holds_up_no_other_call_and_can_be_cancelled(home, connect):

@@ -6,11 +6,13 @@ from unittest import mock
 import pytest
 
 from identity.agents.annotate import Annotation
+from identity.agents.discover import Query
 from identity.model.errors import Unavailable
 from identity.store.registry import Registry
 from identity.store.store import Store
 from identity.turns.state import LEASE_RENEWAL
 from tests.support import claude as cc
+from tests.support import disk
 
 
 def unwritable():
@@ -85,3 +87,74 @@ def test_a_compaction_during_a_fault_in_the_settings_is_made_up_for(home, machin
     assert machine.hook(claude, cc.event("SessionStart.compact", "A")) is None
     home.settings("")
     assert "You are" in cc.context(machine.hook(claude, cc.event(cc.PROMPT, "A")))
+
+
+@pytest.mark.parametrize("is_death_recorded", [False, True])
+def test_what_a_harness_left_behind_at_its_exit_is_stored_later(
+    home, machine, talk, is_death_recorded
+):
+    home.repository(home.project)
+    (ada := talk("A")).prompt()
+    with unwritable():
+        ada.edit("pay.py")
+        ada.finish()
+        ada.send("SessionEnd.other")
+    ada.kill()
+    machine.jobs.clear()  # Whoever was to store them has gone too.
+    if is_death_recorded:
+        assert list(machine.shell().discover(Query())) == []
+    talk("B")
+    machine.work()
+    assert (ada.state, ada.snapshot.files) == (("stopped", "ended"), ("pay.py",))
+    assert not (home.root / "backlog").exists()
+
+
+def test_a_whole_run_that_was_never_stored_keeps_its_own_role(home, machine, talk):
+    with unwritable():
+        (ada := talk("A", env={"AGENT_ID_ROLE": "reviewer"})).prompt(prompt="My secret")
+        ada.finish()
+    ada.kill()
+    assert not any("secret" in each.read_text() for each in home.root.glob("backlog/*/*"))
+    machine.shell().finish_abandoned_work()
+    assert (ada.state, ada.snapshot.agent.launch.role) == (("stopped", "ended"), "reviewer")
+
+
+def test_old_events_do_not_change_a_conversation_that_has_been_resumed(machine, talk):
+    (ada := talk("A")).prompt()
+    with unwritable():
+        ada.finish()
+        ada.send("SessionEnd.other")
+    ada.kill()
+    (again := talk("A")).prompt()
+    machine.work()
+    assert again.state == ("working", None)
+
+
+def test_a_long_backlog_is_stored_in_parts_with_the_newest_state_first(home, machine, talk):
+    home.repository(home.project)
+    (ada := talk("A")).prompt()
+    with unwritable():
+        for number in range(20):
+            ada.start_subagent(f"x{number}")
+            ada.send("SubagentStop", agent_id=f"x{number}")
+            ada.ask(f"make {number}")
+            ada.send("PostToolBatch")
+            ada.edit(f"{number}.py")
+        ada.ask("deploy")
+    ada.send("CwdChanged", new_cwd=str(home.project))
+    assert (ada.state, len(ada.snapshot.files)) == (("blocked", "permission"), 20)
+    assert len(ada.snapshot.agent.life.dialogs) == 1
+    assert machine.shell().session_id_of("A.x19") and not machine.shell().session_id_of("A.x0")
+    machine.work()
+    assert {machine.state(f"A.x{number}") for number in range(20)} == {"stopped"}
+
+
+@pytest.mark.processes
+def test_a_command_finds_what_a_run_left_behind(home, harness):
+    cc.start(claude := harness(), "A")
+    claude.hook(cc.event(cc.PROMPT, "A"))
+    with disk.locked(home, "EXCLUSIVE"):
+        for name in ("Stop", "SessionEnd.other"):
+            claude.hook(cc.event(name, "A"))
+        claude.kill()
+    assert home.run("wait", "A").returncode == 0

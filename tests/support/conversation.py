@@ -1,5 +1,7 @@
 """A Claude Code conversation on the made-up machine, driven a step at a time."""
 
+import json
+import time
 from itertools import count
 
 from tests.support import claude as cc
@@ -24,8 +26,21 @@ class Conversation:
         self._turn = f"turn-{next(self._turns)}"
         return self.send(cc.PROMPT, **changes)
 
-    def finish(self):
-        return self.send("Stop")
+    def finish(self, *tasks, **changes):
+        """Each task that runs on is given as its type and its id, such as `shell:dev`."""
+        listed = [dict(zip(("type", "id"), each.split(":"), strict=True)) for each in tasks]
+        return self.send("Stop", background_tasks=listed, **changes)
+
+    def ask(self, command, **changes):
+        """Open a dialog for a shell command."""
+        call = {"tool_name": "Bash", "tool_input": {"command": command}}
+        return self.send("PermissionRequest.mcp", **call, **changes)
+
+    def publish(self, status, **fields):
+        """Write the status file that Claude Code keeps for its own process."""
+        (folder := self.machine.home.path / ".claude/sessions").mkdir(parents=True, exist_ok=True)
+        own = {"sessionId": self.id, "status": status, "statusUpdatedAt": time.time_ns() / 10**6}
+        (folder / f"{self.process.pid}.json").write_text(json.dumps(own | fields))
 
     def edit(self, path, **changes):
         """Change a file, and report it as the Edit tool does."""

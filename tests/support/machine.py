@@ -79,9 +79,9 @@ class Machine:
         )
         return Request(self.registry, self.sender(*ancestors, client=client, **options), session_id)
 
-    def hook(self, process, payload, *, harness=None, is_taken=True, **options):
+    def hook(self, process, payload, *, harness=None, is_taken=True, above=(), **options):
         """Return the hook's reply, if it has one."""
-        request = self.shell(process, **options)
+        request = self.shell(process, *above, **options)
         project = json.dumps(request.sender.directory)[1:-1]
         payload = json.loads(json.dumps(payload).replace("/home/user/project", project))
         channel = Channel(payload, is_taken=is_taken)

@@ -1,5 +1,6 @@
 """A real PostgreSQL server on loopback, in a scratch directory."""
 
+import copy
 import itertools
 import os
 import shutil
@@ -90,6 +91,37 @@ class Postgres:
         """`immediate` is a crash: the next start recovers from the write-ahead log."""
         if self.running:
             self._run(self._programs / "pg_ctl", "-D", "data", "-m", mode, "--wait", "stop")
+
+    @contextmanager
+    def standby(self):
+        """Yields a running copy that follows this server."""
+        with tempfile.TemporaryDirectory(prefix="agent-id-postgres-") as directory:
+            other = copy.copy(self)
+            other.port, other.directory = free_port(), Path(directory)
+            other._data = other.directory / "data"
+            if self.account:
+                shutil.chown(directory, "nobody")
+            source = self.url("postgres", user="admin")
+            other._run(
+                self._programs / "pg_basebackup",
+                "-d",
+                source,
+                *["-D", "data", "-R", "-c", "fast", "-N"],
+            )
+            with open(other._data / "postgresql.conf", "a") as file:
+                file.write(f"port = {other.port}\n")
+            try:
+                other.start()
+                yield other
+            finally:
+                other.stop("immediate")
+
+    def promote(self):
+        self._run(self._programs / "pg_ctl", "-D", "data", "--wait", "promote")
+
+    def demote(self):
+        """Have it come back as a standby at its next start."""
+        self._run(shutil.which("touch"), "data/standby.signal")
 
     def sql(self, statement, database="postgres"):
         """Run a statement as the administrator, and return its rows."""
