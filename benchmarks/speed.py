@@ -18,7 +18,9 @@ from benchmarks import rig
 from benchmarks.targets import finish, missed, report
 from identity.sources.texts import document
 from mcp_server.transport.warm_up import opening
-from tests.support.home import REPOSITORY
+from tests.support import claude as cc
+from tests.support.bell import Bell
+from tests.support.home import REPOSITORY, wait_for
 from tests.support.postgres import running_postgres
 from tests.support.stand_in import StandIn
 from tests.support.wire import raw_server, tool_call
@@ -104,24 +106,53 @@ def edit_hooks(scratch, bin):
 
 def waits(home, bin):
     """From the moment a finish has been acknowledged, or a harness killed, to the command's end."""
-    delays = {"finish": [], "death": []}
+    targets = {"finish": 0.5, "finish that only a hook reports": 2.5, "death": 2}
+    delays = {kind: [] for kind in targets}
     for number, kind in itertools.product(range(20), delays):
-        claude, worker = StandIn(home), f"worker-{kind}-{number}"
+        claude, worker = StandIn(home), f"worker-{len(kind)}-{number}"
         prompt, stop = (
             json.loads(each) | {"session_id": worker}
             for each in rig.events(home, "UserPromptSubmit", "Stop")
         )
+
+        def publish(status, claude=claude, worker=worker, kind=kind):
+            if kind == "finish":
+                cc.publish(home, claude, worker, status=status, statusUpdatedAt=time.time() * 1000)
+
         claude.hook(prompt)
+        publish("busy")
         argv = [bin / "agent-id", "wait", worker]
         with subprocess.Popen(argv, env=home.env, stdout=subprocess.PIPE) as waiter:
             time.sleep(0.5 + number / 20)  # to meet its timers at every phase
-            claude.hook(stop) if kind == "finish" else claude.process.kill()
+            claude.process.kill() if kind == "death" else claude.hook(stop)
             start = time.perf_counter()
-            assert waiter.wait() == (0 if kind == "finish" else 3)
+            publish("idle")
+            assert waiter.wait() == (3 if kind == "death" else 0)
             delays[kind].append(time.perf_counter() - start)
         claude.kill()
-    for kind, target in (("finish", 0.5), ("death", 2)):
+    for kind, target in targets.items():
         report(f"after a {kind}", "", max(delays[kind]), target)
+
+
+def rings(scratch, bin):
+    """From the moment a dialog's hook is started to the start of `notify_command`."""
+    print("\nThe slowest of 20 notifications of a dialog, in seconds")
+    with rig.populated(scratch / "rings", bin, stored=100_000, live=20) as home:
+        bell, delays = Bell(home), {"with the server running": [], "without a server": []}
+        for number, how in itertools.product(range(20), delays):
+            claude, session = StandIn(home), f"asker-{len(how)}-{number}"
+            if how == "with the server running":
+                claude.serve()
+                claude.call("whoami")
+            claude.hook(cc.event(cc.PROMPT, session))
+            time.sleep(number / 20)  # to meet its timers at every phase
+            rung, start = len(bell.records), time.time()
+            claude.hook(cc.event("PermissionRequest.mcp", session))
+            wait_for(lambda rung=rung: bell.records[rung:])
+            delays[how].append(bell.records[rung]["rung_at"] - start)
+            claude.kill()
+    for how, each in delays.items():
+        report(how, "", max(each), 3)
 
 
 def waits_on_both_stores(scratch, on_sqlite, bin):
@@ -286,6 +317,7 @@ def main(parts):
             "notices": lambda: notifications(homes["large"], bin),
             "edits": lambda: edit_hooks(Path(scratch), bin),
             "waits": lambda: waits_on_both_stores(Path(scratch), homes["large"], bin),
+            "rings": lambda: rings(Path(scratch), bin),
             "footprint": lambda: footprint(homes["large"], bin),
             "rival": lambda: beside_the_rival(bin),
             "memory": lambda: peak_memory(Path(scratch), homes["large"], bin),

@@ -34,10 +34,15 @@ class Roster(Frozen):
     @property
     def blocked_families(self) -> set[str]:
         """The top agent of each terminal that needs the user, who answers its subagents there."""
+        return self.families_blocked_for(None)
+
+    def families_blocked_for(self, span: int | None) -> set[str]:
+        """Return those of `blocked_families` that have needed the user for so long."""
         found, top = set(), ""
         for snapshot, depth in self.rows:
             top = top if depth else snapshot.agent.session_id
-            if needs_user(snapshot):
+            has_lasted = span is None or snapshot.taken_at - snapshot.state.at >= span
+            if needs_user(snapshot) and has_lasted:
                 found.add(top)
         return found
 

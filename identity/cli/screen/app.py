@@ -78,6 +78,7 @@ class WatchScreen(App[Exception]):
         self._feed, self._first, self._looks = feed, first, looks
         self._is_filtered, self._rings = is_filtered, rings
         self._list, self._details = AgentList(), VerticalScroll(Static(id="facts"), id="details")
+        self._known_calls: set[str] = set()
         self._look: Look | None = None
         self._opened: str | None = None
         """The session id of the agent whose details are open."""
@@ -142,8 +143,10 @@ class WatchScreen(App[Exception]):
             self._say("problem", Text(one_line(f"{lead}: {look}"), "red"))
         else:
             before, self._look, overview = self._look, look, look.overview
-            known = before.overview.roster.blocked_families if before else set()
-            has_new_call = bool(overview.roster.blocked_families - known)
+            blocked = overview.roster.blocked_families
+            calls = overview.roster.families_blocked_for(HOLD) if before else blocked
+            has_new_call = bool(calls - self._known_calls)
+            self._known_calls = calls | (self._known_calls & blocked)
             if has_new_call and before and self._rings:
                 self.bell()
             self._list.show(look, to_urgent=has_new_call and not self._opened)
