@@ -85,6 +85,8 @@ def test_the_bell_rings_once_for_each_terminal_that_comes_to_need_the_user(home,
         parent.hook(cc.event("PermissionRequest.mcp", "parent", agent_id=child))
         loud.wait(lambda text, least=count: len(re.findall("└.*blocked", text)) == least)
     loud.wait("2 need you")
+    wait_for(lambda: b"\a" in recordings[0].read_bytes())
+    assert home.run("wait", "parent.y", check=False).returncode == 3  # Both dialogs have lasted.
     assert [bells(home, each) for each in recordings] == [1, 0]
 
 

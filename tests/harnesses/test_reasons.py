@@ -109,3 +109,37 @@ def test_geminis_transcript_says_whether_the_turn_failed(put, types, expected):
     transcript = str(put("chat.jsonl", "\n".join(lines)))
     message = payload("gemini/hook.AfterAgent", transcript_path=transcript)
     assert meaning("gemini", message) == expected
+
+
+@pytest.mark.parametrize(
+    ("harness", "sent", "kinds"),
+    [
+        (
+            "omp",
+            {"event": "agent_end", "jobs": [{"type": "bash"}, {"type": "task"}]},
+            "shell agent",
+        ),
+        (
+            "opencode",
+            {"event": "session.idle", "tasks": [{"kind": "shell"}, {"kind": "subagent"}]},
+            "shell agent",
+        ),
+        (
+            "qwen",
+            {
+                "hook_event_name": "Stop",
+                "background_tasks": [{"status": "running"}, {"status": "completed"}],
+                "crons": [{"prompt": "Check the build"}],
+            },
+            "agent scheduled",
+        ),
+        (
+            "claude",
+            {"hook_event_name": "Stop", "background_tasks": [{"type": "monitor"}, "rubbish"]},
+            "shell",
+        ),
+    ],
+)
+def test_a_turns_end_lists_what_runs_on(harness, sent, kinds):
+    event = harnesses.adapter(harness).parse({"session_id": "s", **sent}, {})
+    assert [task.kind for task in event.tasks] == kinds.split()

@@ -21,7 +21,8 @@ def test_a_codex_turn_with_a_subagent(home, harness):
     assert codex.hook(payload("codex/hook.UserPromptSubmit")) is None
     assert codex.hook(payload("codex/hook.PermissionRequest")) is None
     assert states(home) == {root: "blocked"}
-    codex.hook(payload("codex/hook.PostModelRequest", hook_event_name="PreModelRequest"))
+    request = {"hook_event_name": "PreModelRequest", "session_id": root}
+    codex.hook(payload("codex/hook.PostModelRequest", **request))
     told = cc.context(codex.hook(start))
     codex.hook(payload("codex/hook.UserPromptSubmit.subagent"))
     assert home.out("lookup", thread) in told

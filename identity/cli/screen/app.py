@@ -20,6 +20,7 @@ from identity.cli.screen.feed import Feed, Look
 from identity.model.errors import AgentIdError, Unavailable
 from identity.model.text import one_line
 from identity.sources import panes
+from identity.turns.facts import HOLD
 
 
 def keep_watch(feed: Feed, *, is_filtered: bool, rings: bool) -> int:

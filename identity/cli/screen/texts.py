@@ -104,6 +104,7 @@ def _facts(found: Details, look: Look) -> Table:
     launch, location = agent.launch, agent.location
     overlaps = look.overview.roster.overlaps_of(snapshot)
     more = len(files) - _FILES_SHOWN
+    background = snapshot.background.to_dict() if snapshot.background else {}
     facts: dict[str, list[str | None]] = {
         "Overlaps": [describe_overlaps([each], agent.name.realm) for each in overlaps],
         "Pane": [look.panes.get(agent.session_id)],
@@ -112,6 +113,8 @@ def _facts(found: Details, look: Look) -> Table:
         "Role": [launch.role],
         "Seat": [launch.seat],
         "Parent": [snapshot.parent_name],
+        "Started by": [snapshot.starter_name],
+        "Background": [f"{kind}: {count}" for kind, count in background.items() if count],
         "Successor": [snapshot.successor_name],
         "Project": [location.project_to_show],
         "Branch": [snapshot.branch],
