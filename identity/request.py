@@ -371,7 +371,7 @@ class Request:
             from identity.hooks.jobs import leave_job, needs_a_look, terminal_env
             from identity.model.jobs import Job
 
-            if needs_a_look(self.registry, agent):
+            if needs_a_look(self.registry, agent, agent.updated_at):
                 process = next(reversed(agent.life.real_processes), None)
                 env = terminal_env(self.registry, self.sender.env, process)
                 job = Job(process=process, session_ids=(agent.session_id,), env=env)

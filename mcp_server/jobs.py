@@ -51,7 +51,7 @@ class Jobs:
             registry = Registry(job.env)
             if (
                 load_settings(job.env).notify_command
-                or Backlog(registry.root, job.process).exists()
+                or Backlog(registry.root, job.process).events()
             ):
                 start_helper(registry, job)
 

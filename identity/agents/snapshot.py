@@ -91,5 +91,5 @@ def _background(presence: Presence, agent: Agent) -> Background | None:
         return None
     life = presence.facts(agent)
     shells, scheduled = life.count_tasks("shell"), life.count_tasks("scheduled")
-    counts = Background(shells=shells, agents=life.helpers_at_work, scheduled=scheduled)
+    counts = Background(shells=shells, agents=life.agents_at_work, scheduled=scheduled)
     return counts if shells or counts.agents or scheduled else None

@@ -15,6 +15,7 @@ from identity.model.frozen import Frozen, replace
 from identity.model.results import WaitOutcome
 from identity.store.registry import Registry
 from identity.store.store import Store
+from identity.turns.alerts import last_change
 from identity.turns.facts import HOLD, set_own_signal
 
 _STATUS_RECHECK_SECONDS = 0.25  # A harness's status file changes with no write to the registry.
@@ -130,13 +131,17 @@ class _Target:
     def _is_ignored(self, agent: Agent, state: Signal) -> bool:
         """Return whether `next_turn` was given, and the agent was in this state already."""
         first = self._first.get(agent.session_id)
-        if not (
-            self._is_ignoring
-            and first
-            and (first.value, first.reason) == (state.value, state.reason)
-        ):
+        if not (self._is_ignoring and first):
             return False
-        return state.at <= max(first.at, self._began_at)
+        life = self._presence.facts(agent)
+        changed_at = max(last_change(life), life.own_signal.at if life.own_signal else 0)
+        if (first.value, first.reason) == (
+            state.value,
+            state.reason,
+        ) and changed_at <= self._began_at:
+            return True
+        del self._first[agent.session_id]
+        return False
 
     def _has_finished_unseen(self) -> bool:
         """Return whether it finished a turn that counts, and has begun another since."""
@@ -156,7 +161,8 @@ class _Target:
         """Return when its last turn finished, or 0 if that did not."""
         life = self.agent.life
         if life.turn:
-            return life.turn.since if life.phase in ("finished", "cancelled") else 0
+            is_done = life.phase in ("finished", "cancelled") and not life.agents_at_work
+            return life.turn.since if is_done else 0
         return life.first_said.at if life.first_said and life.first_said.value == "idle" else 0
 
     def _follow_successors(self) -> None:
@@ -191,9 +197,8 @@ class _Waiter:
         _refuse_a_cycle(store, Presence(self._registry), self._caller, target)
         with suppress(Unavailable):
             with store.writing():
-                store.database.lock(
-                    "waits"
-                )  # So that two who wait for each other cannot both begin.
+                # So that two who wait for each other cannot both begin.
+                store.database.lock("waits")
                 presence = Presence(self._registry)
                 own = self._registry.processes.own()
                 wait = OpenWait(target=target.session_id, process=own, at=presence.now)

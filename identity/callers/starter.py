@@ -26,16 +26,16 @@ def find_starter(registry: Registry, caller: Caller) -> str | None:
     if program.lead_flag and (lead := dict(pairwise(own.argv)).get(program.lead_flag)):
         return lead
     bindings = Bindings(registry.root)
-    for ancestor in above:
-        if is_interactive_shell(ancestor.argv):
-            return None
+    for below, ancestor in pairwise([own, *above]):
         if binding := bindings.get(registry.processes.identify(ancestor)):
             return None if binding.session_id == caller.session_id else binding.session_id
         outer = harnesses.program_running(ancestor.argv)
         if outer and harnesses.is_daemon(outer, ancestor.argv):
             env = registry.processes.environ(process)
             return outer.session_in(env) or variable(env, SESSION_ID)
-    if not all(map(_is_plumbing, above)):
+        if is_interactive_shell(below.argv) and not _is_plumbing(ancestor):
+            return None  # That is a terminal, and the user typed the command.
+    if not all(_is_plumbing(each) and not is_interactive_shell(each.argv) for each in above):
         return None
     # It was left to run in the background, and has only its variables to show by whom.
     env = registry.processes.environ(process)

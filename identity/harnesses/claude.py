@@ -116,7 +116,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
     subagent = _about_subagent(payload, agent_id) if agent_id else {}
     title, titled_at = (None, None) if agent_id else _title(payload, env, pid)
     tasks = _tasks(name, payload, env, pid)
-    has_helpers = any(task.kind in ("agent", "teammate") for task in tasks or ())
+    has_agents = any(task.kind in ("agent", "teammate") for task in tasks or ())
     return Event(
         kind=kind,
         session_id=session_of(payload),
@@ -125,6 +125,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         about=about_call(payload) if name != "PreToolUse" else (),
         tasks=tasks,
         is_cancelled=name == "Notification" and kind == "turn_end",
+        is_report=(text_at(payload, "prompt") or "").startswith("<task-notification>"),
         started_by=session_of(payload) if subagent.get("teamName") else None,
         edited=edited,
         turn_id=text_at(payload, "prompt_id"),
@@ -140,7 +141,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         may_be_late=(kind == "tool_done" and not edited) or name in ("Notification", "StopFailure"),
         subagents_done=name == "Stop"
         and "background_tasks" in payload
-        and not (agent_id or has_helpers),
+        and not (agent_id or has_agents),
         harness_pid=pid,
     )
 

@@ -88,14 +88,15 @@ def about_call(payload: Json) -> tuple[str, ...]:
     if (tool := text_at(payload, "tool_name")) is None:
         return ()
     given = payload.get("tool_input")
-    # The rest of a call's input may change as it is approved.
-    main = (text_at(given, name) for name in ("command", "file_path"))
-    return (call_key(tool, next(filter(None, main), given)),)
+    # A shell call gains a description in its dialog.
+    return (call_key(tool, text_at(given, "command") or given),)
 
 
 def scheduled_prompt(prompt: str | None, due_at: int | None = None) -> Task:
     """Return the task of a schedule, which is known by its prompt's first words."""
-    key = crc32(ascii((prompt or "").strip()[:200]).encode())
+    key = (
+        crc32(ascii((prompt or "").strip()[:200]).encode()) % 4096
+    )  # too few bits to give any away
     return Task(kind="scheduled", id=f"{key:x}", due_at=due_at)
 
 

@@ -62,6 +62,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         kind=kind,
         session_id=session_of(payload),
         reason=_reason(kind, payload),
+        about=(f"dialog-{payload.get('timestamp')}",) if kind == "blocked" else (),
         edited=edited,
         cwd=text_at(payload, "cwd"),
         launch_dir=path_in(env, "GEMINI_PROJECT_DIR"),

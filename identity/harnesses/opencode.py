@@ -102,10 +102,9 @@ def _reason(name: str | None, payload: Json) -> StateReason | None:
 
 
 def _about(name: str | None, payload: Json) -> tuple[str, ...]:
-    if (
-        name == "tool.execute.after"
-    ):  # Each dialog has an event for its answer, so this closes none.
-        return ("edit",)
+    # Each dialog has an event for its answer, so a tool's end closes none.
+    if name == "tool.execute.after":
+        return ("no dialog",)
     return tuple(filter(None, [text_at(payload, "request")]))
 
 

@@ -3,7 +3,7 @@
 import os
 import time
 from binascii import crc32
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from identity.callers.bindings import file_name
@@ -45,9 +45,6 @@ class Backlog:
         self.process = process
         self._folder = os.path.join(backlogs_folder(root), file_name(process or UNSEEN))
 
-    def exists(self) -> bool:
-        return os.path.exists(self._folder)
-
     def keep(self, kept: KeptEvent) -> None:
         """Keep an agent's latest event of each kind, and one for each edit, call and task."""
         path = self._path(kept.event)
@@ -57,35 +54,24 @@ class Backlog:
                     write_private(path, codec.dumps(kept))
                     return
 
-    def next_batch(self, subject_id: str | None) -> list[KeptEvent]:
-        """Return the events to store next, oldest first, with all of any one agent's together.
+    def events(self) -> list[KeptEvent]:
+        """Return all that are kept, oldest first."""
+        return _events_in(self._folder)
 
-        Those of `subject_id` are among them, and then those of the agents that were active last.
-        """
-        by_agent: dict[str, list[KeptEvent]] = {subject_id: []} if subject_id else {}
-        for kept in reversed(_read_folder(self._folder)):
-            by_agent.setdefault(kept.event.subject_id, []).insert(0, kept)
-        batch: list[KeptEvent] = []
-        for events in by_agent.values():
-            if batch and len(condense(batch)) + len(condense(events)) > _BATCH:
-                break
-            batch += events
-        return sorted(batch, key=lambda each: each.at)
-
-    def drop(self, stored: Iterable[KeptEvent]) -> None:
-        """Forget events that have been stored, unless later ones have taken their place."""
-        for each in stored:
-            path = self._path(each.event)
-            if (kept := read_stored(KeptEvent, path)) and kept.at <= each.at:
-                with suppress(FileNotFoundError):
+    def drop(self, stored: Sequence[KeptEvent]) -> None:
+        """Forget events that have been stored, and any file that cannot be read."""
+        for path, kept in _read_folder(self._folder).items():
+            if kept is None or kept in stored:
+                with suppress(OSError):
                     os.unlink(path)
         with suppress(OSError):
             os.rmdir(self._folder)  # unless more is in it
             os.rmdir(os.path.dirname(self._folder))
 
     def _path(self, event: Event) -> str:
-        tasks = event.tasks if event.kind == "tool_done" else ()
-        detail = crc32(ascii((event.edited, event.about, tasks)).encode())
+        # Which turn left a task running decides whether the later ones have finished.
+        tasks = event.tasks and event.kind != "prompt" and (event.turn_id, event.tasks)
+        detail = crc32(ascii((event.edited, event.about, tasks or None)).encode())
         return os.path.join(self._folder, f"of-{event.subject_id}.{event.kind}.{detail:x}")
 
 
@@ -94,7 +80,7 @@ def abandoned_backlogs(registry: Registry) -> list[Process]:
     found = []
     with suppress(OSError), os.scandir(backlogs_folder(registry.root)) as folders:
         for folder in sorted(folders, key=lambda each: each.stat().st_mtime_ns):
-            origins = (each.origin for each in _read_folder(folder.path))
+            origins = (each.origin for each in _events_in(folder.path))
             if process := next((each.process for each in origins if each), None):
                 process = replace(process, site=registry.processes.site)
                 alive = registry.processes.alive(process)
@@ -102,6 +88,16 @@ def abandoned_backlogs(registry: Registry) -> list[Process]:
                 if alive is False or (alive is None and is_silent):
                     found.append(process)
     return found
+
+
+def first_batch(events: Sequence[KeptEvent]) -> Sequence[KeptEvent]:
+    """Return as many of the oldest events as one transaction should store."""
+    if len(events) <= _BATCH:
+        return events
+    from bisect import bisect_right
+
+    counts = range(1, len(events) + 1)
+    return events[: bisect_right(counts, _BATCH, key=lambda count: len(condense(events[:count])))]
 
 
 def condense(events: Sequence[KeptEvent]) -> list[KeptEvent]:
@@ -138,11 +134,13 @@ def _merged(earlier: Event, later: Event) -> Event | None:
     )
 
 
-def _read_folder(folder: str) -> list[KeptEvent]:
-    """Return a folder's events, oldest first."""
+def _events_in(folder: str) -> list[KeptEvent]:
+    return sorted(filter(None, _read_folder(folder).values()), key=lambda each: each.at)
+
+
+def _read_folder(folder: str) -> dict[str, KeptEvent | None]:
     try:
         paths = [file.path for file in os.scandir(folder) if file.name.startswith("of-")]
     except OSError:
-        return []
-    events = filter(None, (read_stored(KeptEvent, path) for path in paths))
-    return sorted(events, key=lambda each: each.at)
+        return {}
+    return {path: read_stored(KeptEvent, path) for path in paths}

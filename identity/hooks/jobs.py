@@ -15,6 +15,7 @@ from identity.sources.variables import Environment
 from identity.store import codec, problem_log
 from identity.store.registry import Registry
 from identity.turns.alerts import owed_alerts
+from identity.turns.facts import HOLD
 
 _ENTRY = os.path.join(__file__, *[os.pardir] * 3, "agent_id_entry.py")
 
@@ -47,12 +48,14 @@ def has_helper(registry: Registry, process: Process) -> bool:
     return bool(helper and registry.processes.alive(helper))
 
 
-def needs_a_look(registry: Registry, agent: Agent) -> bool:
+def needs_a_look(registry: Registry, agent: Agent, now: int) -> bool:
     """Return whether a notification is owed for the agent, or its state may change with no hook."""
     notifies = bool(load_settings(registry.env).notify_command)
     # The log alone is not worth a process, but a server does it in passing.
     is_worth_it = notifies or registry.take_job is not None
-    return (notifies and bool(owed_alerts(agent))) or (is_worth_it and _may_change_unheard(agent))
+    return (notifies and bool(owed_alerts(agent))) or (
+        is_worth_it and _may_change_unheard(agent, now)
+    )
 
 
 def terminal_env(registry: Registry, own: Environment, process: Process | None) -> dict[str, str]:
@@ -61,9 +64,10 @@ def terminal_env(registry: Registry, own: Environment, process: Process | None) 
     return dict(own) | {name: value for name, value in theirs.items() if name not in ours}
 
 
-def _may_change_unheard(agent: Agent) -> bool:
+def _may_change_unheard(agent: Agent, now: int) -> bool:
     life, program = agent.life, harnesses.program_named(agent.launch.harness)
     if life.ended or not (program and program.publishes_state):
         return False
-    is_busy = life.in_turn or life.helpers_at_work or life.count_tasks("teammate")
-    return bool(life.dialogs or (is_busy and not agent.launch.parent))
+    is_busy = life.in_turn or life.agents_at_work or life.count_tasks("teammate")
+    has_just_ended = life.turn and life.phase == "finished" and now - life.turn.since < 2 * HOLD
+    return bool(life.dialogs or ((is_busy or has_just_ended) and not agent.launch.parent))

@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from identity.agents.presence import RECHECK_SECONDS, Presence
 from identity.agents.saving import correct_life
-from identity.hooks.backlog import Backlog, abandoned_backlogs
+from identity.hooks.backlog import Backlog, abandoned_backlogs, first_batch
 from identity.hooks.jobs import needs_a_look
 from identity.hooks.storing import follow_up, store_events
 from identity.model.agent import Agent, Life, Signal
 from identity.model.clock import SECOND
-from identity.model.errors import AgentIdError
+from identity.model.errors import AgentIdError, Unavailable
 from identity.model.frozen import replace
 from identity.model.jobs import Job
 from identity.sources.settings import load_settings
@@ -28,8 +28,10 @@ RETRY_SECONDS = 1.0
 def work_on(registry: Registry, job: Job) -> tuple[Job, float] | None:
     """Do what is due. Return what is left and in how many seconds, or None if nothing is."""
     backlog, session_ids = Backlog(registry.root, job.process), list(job.session_ids)
-    while batch := backlog.next_batch(None):
+    while batch := first_batch(backlog.events()):
         applied = store_events(registry, job.env, backlog, batch)
+        if batch[0] in backlog.events():
+            raise Unavailable(f"cannot remove stored events from {registry.root}; make it writable")
         problem_log.note_hook_ran(registry.root, batch[-1].harness)
         session_ids += [each.agent.session_id for each in applied if each.agent]
         for agent in (each.agent for each in applied if each.agent and each.agent.life.ended):
@@ -77,7 +79,7 @@ def _look_at(
             messages = [describe_alert(registry, presence, agent, each) for each in alerts]
         for message in messages:
             notify(registry, message, env)
-    return RECHECK_SECONDS if needs_a_look(registry, agent) else None
+    return RECHECK_SECONDS if needs_a_look(registry, agent, presence.now) else None
 
 
 def _findings(

@@ -15,7 +15,7 @@ from identity.agents.private_text import without_private_text
 from identity.agents.saving import record_deaths
 from identity.callers.caller import Sender
 from identity.callers.resolve import is_worker
-from identity.hooks.backlog import Backlog, KeptEvent, abandoned_backlogs
+from identity.hooks.backlog import Backlog, KeptEvent, abandoned_backlogs, first_batch
 from identity.hooks.deadline import Channel, Deadline
 from identity.hooks.hook_event import HookEvent
 from identity.hooks.jobs import leave_job, needs_a_look
@@ -143,11 +143,11 @@ class Hook:
         """Return the event's agent, and whether the event was stored."""
         registry, self._unstored = self._registry, received
         backlog = Backlog(registry.root, received.process)
-        kept = backlog.next_batch(received.event.subject_id)
-        if kept:
+        if kept := backlog.events():
             self._deadline.progressed_at = registry.progressed_at
         try:
             self._applied = store_events(registry, self._sender.env, backlog, kept, received)
+            is_stored_for_good = len(first_batch(kept)) == len(kept)
         except Unreachable:
             raise
         except AgentIdError as error:
@@ -157,7 +157,7 @@ class Hook:
             registry.lock_timeout = _LOCK_TIMEOUT_AFTER_A_FAILURE
             return read_involved(registry.store, received)[0], False
         self._unstored = None
-        if self._has_left_job:  # Time ran out meanwhile, so it was kept.
+        if self._has_left_job and is_stored_for_good:  # Time ran out meanwhile, so it was kept.
             backlog.drop([received.to_keep()])
         problem_log.note_hook_ran(registry.root, self._harness)
         try:
@@ -195,10 +195,12 @@ class Hook:
             return
         touched = (each for applied in self._applied for each in (applied.agent, applied.parent))
         latest = {agent.session_id: agent for agent in touched if agent}
-        pending = [agent for agent in latest.values() if needs_a_look(registry, agent)]
+        pending = [
+            agent for agent in latest.values() if needs_a_look(registry, agent, agent.updated_at)
+        ]
         if running := [each.session_id for each in pending if not each.life.ended]:
             self._leave_job(received, tuple(running))
-        elif Backlog(registry.root, received.process).exists():
+        elif Backlog(registry.root, received.process).events():
             self._leave_job(received, ())
         for agent in (each for each in pending if each.life.ended):
             from identity.hooks.later import announce_exit

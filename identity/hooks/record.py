@@ -43,8 +43,13 @@ class Applied(Frozen):
     """Whether it has started, or gone to another checkout than its own or its parent's."""
 
 
-def apply_event(registry: Registry, presence: Presence, received: HookEvent) -> Applied:
-    """Store an event, inside a transaction."""
+def apply_event(
+    registry: Registry, presence: Presence, received: HookEvent, *, is_preview: bool = False
+) -> Applied:
+    """Store an event, inside a transaction.
+
+    A preview will be applied again after earlier events, so it ends nobody and outdates nothing.
+    """
     store, event = registry.store, received.event
     if event.kind in ("end", "turn_end") and event.parent_session_id:
         # The parent changes too. Parent first is the order in which its own turn's end locks them.
@@ -69,6 +74,8 @@ def apply_event(registry: Registry, presence: Presence, received: HookEvent) -> 
             agent = save(store, presence, agent, before)
         return Applied(agent=agent, edits=edits)
     release = Release(store, presence, received)
+    if event.kind == "end" and is_preview:
+        return Applied(agent=before)
     if event.kind == "end":
         ended = before and release.end(before, known.values())
         return Applied(agent=ended, parent=release.tell_parent(known))
@@ -83,12 +90,13 @@ def apply_event(registry: Registry, presence: Presence, received: HookEvent) -> 
     agent, edits = _add_edits(registry, event, agent, presence.now)
     has_changed = bool(edits) or agent != before
     if has_changed:
-        agent = save(store, presence, replace(agent, life=received.stamp(agent.life)), before)
+        life = agent.life if is_preview else received.stamp(agent.life)
+        agent = save(store, presence, replace(agent, life=life), before)
     elif presence.now - agent.life.seen_at > LEASE_RENEWAL:
         agent = save(store, presence, agent, before)
     if moved:
         agent = release.hand_over(moved, agent)
-    agent = release.others(agent, known.values())
+    agent = agent if is_preview else release.others(agent, known.values())
     if before and before.files and presence.stop_signal(before):
         edits = store.edits.of(agent.session_id)  # Others may have edited them while it was away.
     earlier = before or known.get(event.parent_session_id or "")

@@ -35,7 +35,7 @@ class Release:
         event = self._received.event
         parent = involved.get(event.parent_session_id or "")
         tasks = parent.life.tasks if parent else ()
-        over = [task for task in tasks if (task.kind, task.id) == ("subagent", event.subject_id)]
+        over = [task for task in tasks if (task.kind, task.id) == ("unlisted", event.subject_id)]
         if not (parent and over and (parent := self._store.agents.get(parent.session_id))):
             return None
         life = drop_tasks(parent.life, over, self._presence.now)

@@ -7,7 +7,7 @@ from identity.agents.location import locate, place_of
 from identity.agents.presence import Presence
 from identity.agents.saving import correct_life
 from identity.callers.caller import Sender
-from identity.hooks.backlog import Backlog, KeptEvent, condense
+from identity.hooks.backlog import Backlog, KeptEvent, condense, first_batch
 from identity.hooks.hook_event import HookEvent
 from identity.hooks.notes import Notes
 from identity.hooks.record import Applied, apply_event
@@ -26,22 +26,42 @@ def store_events(
     kept: Sequence[KeptEvent],
     new: HookEvent | None = None,
 ) -> list[Applied]:
-    """Store some of a backlog's events and then a new one, in one transaction."""
+    """Store the oldest of a backlog's events and then a new one, in one transaction.
+
+    If some are left, the new one is kept behind them. Its agent's newest state is shown meanwhile.
+    """
+    batch = first_batch(kept)
+    rest = kept[len(batch) :]
     process, applied = backlog.process, []
     has_gone = bool(kept and process and registry.processes.alive(process) is False)
     with registry.store.writing():
         presence = Presence(registry, as_if_alive=process if has_gone else None)
-        for each in condense(kept):
+        for each in condense(batch):
             with suppress(Damaged, Refused):  # These would fail for ever, and hold up the rest.
                 received = HookEvent(registry, Sender(env=env), each, has_gone=has_gone)
                 if process and has_gone:
                     _take_back_death(registry, presence, each.event.subject_id, process)
                 applied += _apply_in_order(registry, presence, received)
-        if new:
+        if new and not rest:
             applied += _apply_in_order(registry, presence, new)
-    if kept:
-        backlog.drop(kept)
+        elif new:
+            applied += _preview(registry, presence, rest, new)
+    if new and rest:
+        backlog.keep(new.to_keep())
+    if batch:
+        backlog.drop(batch)
     return applied
+
+
+def _preview(
+    registry: Registry, presence: Presence, rest: Sequence[KeptEvent], new: HookEvent
+) -> list[Applied]:
+    """Apply a new event, and the last kept one of its agent's turn, ahead of their place."""
+    own = [
+        k for k in rest if k.event.subject_id == new.event.subject_id and k.event.kind in SIGNALLING
+    ]
+    events = *map(new.from_same_process, own[-1:]), new
+    return [apply_event(registry, presence, each, is_preview=True) for each in events]
 
 
 def follow_up(registry: Registry, applied: Sequence[Applied]) -> None:

@@ -21,7 +21,7 @@ StateReason = Literal[
     "interrupted",  # stopped: its process went in mid-turn
 ]
 StateSource = Literal["agent", "wait", "hook", "harness", "herdr", "process", "lease"]
-TaskKind = Literal["shell", "agent", "subagent", "teammate", "scheduled"]
+TaskKind = Literal["shell", "agent", "unlisted", "teammate", "scheduled"]
 ListScope = Literal["repo", "directory", "all"]
 CallerSource = Literal["request", "argument", "binding", "environment", "connection"]
 
@@ -169,6 +169,8 @@ class Turn(Frozen):
     began_at: int = 0
     is_scheduled: bool = False
     """A schedule gave its prompt, and not a person."""
+    is_ending: bool = False
+    """Its end was reported, but the harness still works: a hook of the user's may send it back."""
     is_announced: bool = False
     """The user has been notified of its end."""
 
@@ -190,8 +192,8 @@ class Task(Frozen):
     """Something that goes on after a turn has ended."""
 
     kind: TaskKind
-    """An `agent` counts until its harness no longer lists it, and a `subagent` until its own
-    hooks say that it is done. A `teammate` may be idle, so it is also an `agent` while it works.
+    """An `agent` counts until its harness no longer lists it, and an `unlisted` subagent until its
+    own hooks say that it is done. A `teammate` may be idle, so at work it is an `agent` too.
     """
     id: str = ""
     turn: int = 0
@@ -264,8 +266,8 @@ class Life(Frozen):
         return sum(task.kind in kinds for task in self.tasks)
 
     @property
-    def helpers_at_work(self) -> int:
-        return self.count_tasks("agent", "subagent")
+    def agents_at_work(self) -> int:
+        return self.count_tasks("agent", "unlisted")
 
 
 class Agent(Frozen):

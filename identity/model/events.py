@@ -46,6 +46,8 @@ class Event(Frozen):
     """
     is_cancelled: bool = False
     """The user ended the turn."""
+    is_report: bool = False
+    """The prompt is a task's report that it is done."""
     started_by: str | None = None
     edited: tuple[str, ...] = ()
     """The files that a tool has just written, moved or deleted: absolute, or relative to `cwd`."""

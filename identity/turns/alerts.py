@@ -3,9 +3,10 @@
 from identity.model.agent import Agent, Life, Signal
 from identity.model.clock import SECOND
 from identity.model.frozen import replace
-from identity.turns.state import recorded_state
+from identity.turns.state import recorded_state, state_by_hooks
 
 _EXITS_AT_ONCE = 10 * SECOND
+_LAST_WORDS = 60 * SECOND  # how long an agent may take to end its turn once it is blocked
 
 
 def owed_alerts(agent: Agent) -> list[Signal]:
@@ -13,7 +14,7 @@ def owed_alerts(agent: Agent) -> list[Signal]:
 
     - each open dialog;
     - a turn that has failed;
-    - a turn that has finished, unless helpers are at work or a schedule will repeat it;
+    - a turn that has finished, unless its agents are at work or a schedule will repeat it;
     - the agent's own `blocked`, and its own `idle` if it has no hooks.
 
     Of an agent that another has started, only dialogs count. The rest is that one's to deal with.
@@ -24,6 +25,10 @@ def owed_alerts(agent: Agent) -> list[Signal]:
     if life.ended:
         return _before_exit(agent, life.ended)
     state = recorded_state(life)
+    if state and state.value == "blocked" and life.turn and life.phase == "finished":
+        # It said so itself. If it then worked on for long, its finish is news again.
+        is_much_later = life.turn.since - max(life.announced_at, state.at) > _LAST_WORDS
+        state = state_by_hooks(life) if is_much_later else state
     return [state] if state and _is_owed(agent, life, state) else []
 
 
@@ -44,7 +49,7 @@ def last_change(life: Life) -> int:
 def _before_exit(agent: Agent, ended: Signal) -> list[Signal]:
     """Return the alert for a run that came to its end and then exited at once."""
     life = agent.life
-    if ended.reason == "replaced" or life.helpers_at_work:
+    if ended.reason == "replaced" or life.agents_at_work:
         return []
     life = replace(life, ended=None, own_signal=None if life.turn else life.first_said, tasks=())
     state = recorded_state(life)
@@ -59,5 +64,5 @@ def _is_owed(agent: Agent, life: Life, state: Signal) -> bool:
     if state.source != "hook" or life.turn is None or life.turn.is_announced:
         return False
     is_tick = life.turn.is_scheduled and life.count_tasks("scheduled")
-    is_done = life.phase == "finished" and not (life.helpers_at_work or is_tick)
+    is_done = life.phase == "finished" and not (life.agents_at_work or is_tick)
     return is_done or life.phase == "failed"

@@ -35,7 +35,8 @@ def reason_for_stopping(life: Life, given: StateReason | None = None) -> StateRe
     """Return why an agent has stopped. `given` is what its harness says."""
     if life.phase == "failed" and given != "replaced" and not life.successor:
         return "error"
-    return given or ("replaced" if life.successor else "interrupted" if life.in_turn else "ended")
+    is_at_work = life.in_turn or life.agents_at_work
+    return given or ("replaced" if life.successor else "interrupted" if is_at_work else "ended")
 
 
 def stop(life: Life, signal: Signal) -> Life:
@@ -64,6 +65,7 @@ def end_turn(life: Life, now: int, *, is_failed: bool = False, is_cancelled: boo
         life.turn or Turn(phase="running", since=now),
         phase="failed" if is_failed else "cancelled" if is_cancelled else "finished",
         since=now,
+        is_ending=False,
     )
     if is_failed:  # That is news even if the end was not.
         turn = replace(turn, is_announced=False)
@@ -86,9 +88,9 @@ def with_running_subagents(life: Life, event: Event, subagents: Iterable[Agent])
         # One that was silent all turn may have ended unheard, and must not count for ever.
         began_at = life.turn.began_at if life.turn else 0
         heard = (each for each in working if each.life.seen_at >= began_at)
-        others = (task for task in life.tasks if task.kind != "subagent")
+        others = (task for task in life.tasks if task.kind != "unlisted")
         return replace(
-            life, tasks=(*others, *(Task(kind="subagent", id=a.session_id) for a in heard))
+            life, tasks=(*others, *(Task(kind="unlisted", id=a.session_id) for a in heard))
         )
     if not life.count_tasks("teammate"):
         return life
@@ -109,15 +111,17 @@ def drop_tasks(life: Life, over: Sequence[Task], now: int) -> Life:
     """Return the life without these tasks. If that changes its state, the new one begins now."""
     if not over:
         return life
-    turn = replace(life.turn, since=now) if life.turn and life.phase == "finished" else life.turn
-    return replace(life, turn=turn, tasks=tuple(task for task in life.tasks if task not in over))
+    left = replace(life, tasks=tuple(task for task in life.tasks if task not in over))
+    if life.turn and life.phase == "finished" and has_work_running_on(life):
+        return replace(left, turn=replace(life.turn, since=now))
+    return left
 
 
 def has_work_running_on(life: Life) -> bool:
-    """Return whether its helpers are working, or a shell that its last turn started runs on."""
+    """Return whether its agents are working, or a shell that its last turn started runs on."""
     began_at = life.turn and life.turn.began_at
     shells = (task for task in life.tasks if task.kind == "shell")
-    return bool(life.helpers_at_work) or any(task.turn == began_at for task in shells)
+    return bool(life.agents_at_work) or any(task.turn == began_at for task in shells)
 
 
 def _after(life: Life, event: Event, now: int, is_subagent: bool) -> Life:
@@ -136,6 +140,7 @@ def _after(life: Life, event: Event, now: int, is_subagent: bool) -> Life:
         case "tool_call" | "tool_done" if not life.in_turn and _shows_work(life, event):
             return _add_tasks(_in_a_turn(life, event, now), event.tasks or ())
         case "tool_done" if life.in_turn:
+            life = _in_a_turn(life, event, now)
             done = [d for d in life.dialogs if not event.about or d.call in (None, *event.about)]
             return _add_tasks(close_dialogs(_overrule(life), done, now), event.tasks or ())
         case "turn_end":
@@ -155,15 +160,16 @@ def _next_turn(life: Life, now: int, *, is_scheduled: bool = False) -> Life:
     last = life.turn
     if last and last.phase in ("finished", "cancelled") and not has_work_running_on(life):
         life = replace(life, finished_before_at=last.since)
-    turn = Turn(phase="running", since=now, began_at=now, is_scheduled=is_scheduled)
+    began_at = max(now, last.began_at + 1 if last else 0)  # A backlog's turns share one `now`.
+    turn = Turn(phase="running", since=now, began_at=began_at, is_scheduled=is_scheduled)
     return replace(life, turn=turn, waits=())
 
 
 def _in_a_turn(life: Life, event: Event, now: int) -> Life:
     """Return the life with a turn running: the last one sent back, or one that had no prompt."""
     last = life.turn
-    if life.in_turn:
-        return life
+    if last and life.in_turn:
+        return replace(life, turn=replace(last, is_ending=False)) if last.is_ending else life
     if last and last.phase != "new":
         is_same = not is_of_a_new_turn(life, event) if event.turn_id else now - last.since < HOLD
         if is_same:
@@ -181,10 +187,11 @@ def _shows_work(life: Life, event: Event) -> bool:
 
 def _open_dialog(life: Life, event: Event, now: int) -> Life:
     dialog = Dialog(reason=event.reason or "permission", at=now, call=next(iter(event.about), None))
-    # One with no key is this very dialog, known so far from a vaguer report.
+    # One with no key is from a vaguer report: of this very dialog, or of one answered since.
     vague = next((each for each in life.dialogs if each.call is None), None)
     others = (each for each in life.dialogs if each is not vague)
-    dialogs = (*others, replace(dialog, at=vague.at) if vague else dialog)
+    is_same = vague and now - vague.at < HOLD + SECOND
+    dialogs = (*others, replace(dialog, at=vague.at) if vague and is_same else dialog)
     return replace(life, dialogs=dialogs[-_MOST_KEPT:])
 
 
@@ -208,10 +215,12 @@ def _add_tasks(life: Life, started: Iterable[Task]) -> Life:
 
 
 def _is_scheduled(life: Life, event: Event, now: int) -> bool:
-    """Return whether a prompt has the words of a scheduled one, or comes just as one is due."""
+    """Return whether a prompt has a schedule's words, comes just as one is due, or follows one."""
+    if event.is_report:
+        return bool(life.turn and life.turn.is_scheduled)
     ids = [task.id for task in event.tasks or ()]
     return any(
-        task.id in ids or abs(now - (task.due_at or 0)) < _SCHEDULE_LAG
+        task.id in ids or 0 <= now - (task.due_at or 0) < _SCHEDULE_LAG
         for task in life.tasks
         if task.kind == "scheduled"
     )

@@ -24,13 +24,15 @@ def with_published(life: Life, published: PublishedState | None, now: int) -> Li
     if published.state == "blocked":
         return _at_a_dialog(life, published, since)
     life = close_dialogs(life, life.dialogs, at)
-    if published.state != "idle" or not is_current:
+    if not is_current:
         return life
-    if life.in_turn:
-        life = end_turn(life, at, is_cancelled=True)
+    if published.state != "idle":
+        return _still_working(life, published)
+    if life.turn and life.in_turn:
+        life = end_turn(life, at, is_cancelled=not life.turn.is_ending)
     over = [] if published.reason == "background" else ["shell"]
-    if now - since >= HOLD:  # It is idle for a moment before it reads a helper's report.
-        over += ["agent", "subagent"]
+    if now - since >= HOLD:  # It is idle for a moment before it reads a subagent's report.
+        over += ["agent", "unlisted"]
     return drop_tasks(life, [task for task in life.tasks if task.kind in over], at)
 
 
@@ -39,8 +41,24 @@ def is_up_to_date(since: int | None, hook_at: int, now: int) -> bool:
     return (since or 0) > hook_at or now - hook_at > _LAG
 
 
+def is_only_leading(life: Life, published: PublishedState) -> bool:
+    """Return whether the harness says `working` only because the agent's subagents or team may."""
+    return not life.in_turn and (published.teammates_at_work is not None or life.agents_at_work > 0)
+
+
+def _still_working(life: Life, published: PublishedState) -> Life:
+    """Reopen a turn whose end was reported, if the harness has worked on without a break."""
+    turn = life.turn
+    if not (turn and turn.phase == "finished" and (published.since or turn.since) < turn.since):
+        return life
+    if is_only_leading(life, published):
+        return life
+    return replace(life, turn=replace(turn, phase="running", is_ending=True))
+
+
 def _at_a_dialog(life: Life, published: PublishedState, since: int) -> Life:
-    if not life.dialogs:
+    is_a_later_one = len(life.dialogs) == 1 and (published.since or 0) > life.dialogs[0].at + _LAG
+    if not life.dialogs or is_a_later_one:
         return replace(life, dialogs=(Dialog(reason=published.reason or "permission", at=since),))
     # Those from before this spell were answered. The newest may have been reported just before it.
     answered = [each for each in life.dialogs[:-1] if each.at < (published.since or 0)]
@@ -49,7 +67,7 @@ def _at_a_dialog(life: Life, published: PublishedState, since: int) -> Life:
 
 def _with_teammates(life: Life, at_work: int) -> Life:
     """Count teammates that have set to work since. Their lead takes a turn when one is done."""
-    missing = at_work - life.helpers_at_work
+    missing = at_work - life.agents_at_work
     return (
         replace(life, tasks=life.tasks + (Task(kind="agent"),) * missing) if missing > 0 else life
     )

@@ -7,7 +7,7 @@ from identity.model.clock import HOUR, SECOND
 from identity.model.events import PublishedState
 from identity.model.frozen import replace
 from identity.turns.facts import LASTING, has_work_running_on, reason_for_stopping
-from identity.turns.published import is_up_to_date, with_published
+from identity.turns.published import is_only_leading, is_up_to_date, with_published
 
 LEASE_RENEWAL = 30 * SECOND
 LEASE = 120 * SECOND
@@ -45,7 +45,7 @@ def current_state(
     it has said anything else since its last hook       that
     its turn is running                                 working
     its turn failed                                     blocked, error
-    its helpers work, or its last turn's shell runs on  idle, background
+    its agents work, or its last turn's shell runs on   idle, background
     its turn is over, or it has had none                idle, finished or new
     otherwise                                           unknown
     """
@@ -68,9 +68,8 @@ def current_state(
     if in_herdr:
         return _as_reported(life, state, PublishedState(state=in_herdr), "herdr", now)
     if published and published.state:
-        is_only_leading = published.teammates_at_work is not None or life.helpers_at_work
-        if not (published.state == "working" and is_only_leading and not life.in_turn):
-            return _as_reported(life, state, published, "harness", now)
+        is_misleading = published.state == "working" and is_only_leading(life, published)
+        return state if is_misleading else _as_reported(life, state, published, "harness", now)
     return state
 
 

@@ -140,6 +140,17 @@ def test_an_agent_may_wait_for_several_at_once(talk, pair, begin):
     assert (waiter.state[0], waiter.snapshot.awaited_name) == ("waiting", worker.name)
 
 
+def test_the_end_of_an_old_dev_server_is_no_next_turn(pair, begin):
+    waiter, worker = pair
+    worker.finish("shell:dev")
+    worker.prompt()
+    worker.finish("shell:dev")
+    worker.publish("shell")
+    waiting = begin(waiter, "worker", next_turn=True, timeout_seconds=1)
+    worker.publish("idle")
+    assert waiting.result(30) == ("timeout", "worker")
+
+
 def test_a_subagents_dialog_blocks_its_parent(pair, begin):
     waiter, worker = pair
     worker.start_subagent("x")
@@ -156,6 +167,7 @@ def test_a_subagents_dialog_blocks_its_parent(pair, begin):
         ([cc.PROMPT, "StopFailure", "SessionEnd.other"], "stopped", "error"),
         ([cc.PROMPT, "SessionEnd.other", "StopFailure"], "stopped", "error"),
         ([cc.PROMPT, "Stop", cc.PROMPT], "stopped", "interrupted"),
+        ([cc.PROMPT, "Stop.background-task"], "stopped", "interrupted"),
         (["SessionEnd.other"], "stopped", "ended"),
     ],
 )

@@ -142,11 +142,36 @@ def test_a_long_backlog_is_stored_in_parts_with_the_newest_state_first(home, mac
             ada.edit(f"{number}.py")
         ada.ask("deploy")
     ada.send("CwdChanged", new_cwd=str(home.project))
+    assert ada.state == ("blocked", "permission")
+    assert machine.shell().session_id_of("A.x0") and not machine.shell().session_id_of("A.x19")
+    machine.work()
     assert (ada.state, len(ada.snapshot.files)) == (("blocked", "permission"), 20)
     assert len(ada.snapshot.agent.life.dialogs) == 1
-    assert machine.shell().session_id_of("A.x19") and not machine.shell().session_id_of("A.x0")
-    machine.work()
     assert {machine.state(f"A.x{number}") for number in range(20)} == {"stopped"}
+
+
+def test_a_long_backlog_hands_on_edits_and_tasks_as_if_it_had_been_stored_at_once(
+    home, machine, talk
+):
+    home.repository(home.project)
+    (ada := talk("A")).prompt()
+    with unwritable():
+        ada.finish("shell:dev")
+        ada.prompt()
+        for name in "xyz":
+            ada.start_subagent(name)
+            ada.edit(f"{name}.py", agent_id=name)
+            ada.ask("make", agent_id=name)
+        ada.finish("shell:dev")
+        ada.clear("B")
+        ada.prompt()
+        ada.edit("b.py")
+    (damaged := next(home.root.glob("backlog/*")) / "of-A.rubbish").write_text("{")
+    ada.finish("shell:dev")
+    machine.work()
+    assert sorted(ada.snapshot.files) == ["b.py", "x.py", "y.py", "z.py"]
+    assert [each.agent.session_id for each in machine.shell().discover(Query())] == ["B"]
+    assert (ada.state, damaged.exists()) == (("idle", "finished"), False)
 
 
 @pytest.mark.processes

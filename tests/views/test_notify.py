@@ -70,7 +70,7 @@ def test_it_runs_once_for_a_dialog_a_finish_and_a_failure(ada, heard):
 def test_two_who_do_the_same_later_work_ring_once(machine, ada, heard):
     ada.finish()
     machine.jobs += machine.jobs
-    assert (heard(), machine.jobs) == (["A finished"], [])
+    assert (heard(), heard(), machine.jobs) == (["A finished"], [], [])
 
 
 def test_a_dev_server_keeps_only_its_own_turn_from_finishing(ada, heard):
@@ -205,7 +205,9 @@ def test_a_schedule_rings_when_it_is_set_and_when_it_is_over(ada, heard, words):
     assert (heard(60), ada.snapshot.background.scheduled) == (["A finished"], 1)
     ada.prompt(prompt=words)
     ada.finish(session_crons=schedule())
-    assert (heard(30), ada.state) == ([], ("idle", "finished"))
+    ada.prompt(prompt="<task-notification>")
+    ada.finish(session_crons=schedule())
+    assert (heard(57), ada.state) == ([], ("idle", "finished"))
     ada.prompt(prompt="How is it going?")
     ada.finish(session_crons=schedule())
     assert heard(60) == ["A finished"]
@@ -214,7 +216,7 @@ def test_a_schedule_rings_when_it_is_set_and_when_it_is_over(ada, heard, words):
     assert heard() == ["A finished"]
 
 
-@pytest.mark.parametrize("how", ["shell", "background", "teammate", "terminal"])
+@pytest.mark.parametrize("how", ["shell", "background", "teammate", "terminal", "kept shell"])
 def test_of_an_agent_that_another_started_only_dialogs_ring(machine, ada, heard, how):
     process = machine.start("claude --parent-session-id A" if how == "teammate" else "claude")
     machine.environs[process.pid] = {"CLAUDE_CODE_SESSION_ID": "A"}
@@ -222,7 +224,8 @@ def test_of_an_agent_that_another_started_only_dialogs_ring(machine, ada, heard,
         "shell": [machine.start("bash -c claude"), ada.process],
         "background": [machine.start("systemd --user")],
         "teammate": [machine.start("tmux")],
-        "terminal": [machine.start("-zsh"), ada.process],  # The user typed the command.
+        "terminal": [machine.start("-zsh"), machine.start("xterm"), ada.process],
+        "kept shell": [machine.start("bash --norc"), ada.process],
     }[how]
     rung = []
     for name in (cc.START, cc.PROMPT, "PermissionRequest.mcp", "Stop", "SessionEnd.other"):
@@ -266,6 +269,39 @@ def test_an_agent_that_says_it_is_blocked_is_news_once(ada, heard):
         rung += heard()
     ada.finish()
     assert rung + heard() == ["A blocked"]
+    ada.prompt()
+    ada.shell.annotate(Annotation(state="blocked"))
+    assert (heard(), heard(600)) == (["A blocked"], [])
+    ada.finish()
+    assert (heard(), heard()) == (["A finished"], [])
+
+
+def test_a_dialog_that_follows_another_at_once_rings(ada, heard):
+    for _ in range(2):  # No look falls between the answer and the next dialog.
+        ada.publish("waiting")
+        ada.ask("make")
+        assert (heard(), heard(4)) == (["A permission"], [])
+    ada.publish("waiting", waitingFor="input needed")
+    assert (heard(), heard(4)) == (["A question"], [])
+    ada.ask("deploy")
+    assert heard() == ["A permission"]
+
+
+def test_each_of_gemini_clis_dialogs_rings(machine, heard):
+    gemini = machine.start("gemini")
+    for moment in "12":
+        asked = {"hook_event_name": "Notification", "notification_type": "ToolPermission"}
+        machine.hook(gemini, asked | {"session_id": "G", "timestamp": moment})
+        assert heard() == ["G permission"]
+
+
+def test_an_agent_that_is_killed_after_it_was_sent_back_has_not_finished(ada, heard):
+    ada.publish("busy")
+    assert heard() == []
+    ada.finish()
+    assert heard(8) == []
+    ada.kill()
+    assert (heard(), ada.state) == ([], ("stopped", "interrupted"))
 
 
 def test_a_run_that_finishes_and_exits_at_once_rings(machine, talk, ada, heard):
