@@ -113,8 +113,10 @@ def test_an_edit_that_was_refused_is_not_recorded(home, real, listed, name):
 
 
 @every_harness
-def test_a_tool_runs_unasked_and_as_its_true_caller_but_configure_asks(home, real, listed, name):
-    home.run("hook", "claude", stdin=json.dumps(cc.event("Stop", "other")))
+def test_a_tool_runs_unasked_and_as_its_true_caller_but_configure_asks(
+    home, real, harness, listed, name
+):
+    cc.start(harness(), "other")
     agent, other = real(name), home.out("lookup", "other")
     agent.flags = [flag for flag in agent.flags if flag != "--yolo"]
     if name == "qwen":
