@@ -272,7 +272,7 @@ def footprint(home, bin):
     report("Idle, in percent of a core", f"{used * 1000:.0f} ms", 100 * used / IDLE_SECONDS, 0.1)
     read = [{key: tool[key] for key in ("name", "description", "inputSchema")} for tool in tools]
     size = len(json.dumps([read, document("instructions")], separators=(",", ":")))
-    report("Catalogue, over 5,500 bytes", f"{size:,} bytes", size / 5500, 1)
+    report("Catalogue, over 5,800 bytes", f"{size:,} bytes", size / 5800, 1)
 
 
 def processor_seconds(pid):

@@ -219,6 +219,7 @@ class Tools:
         scope: Annotated[Scope, _WORD] | None = None,
         cwd: _Path | None = None,
         role: str | None = None,
+        become: str | None = None,
         system_prompt: str | None = None,
         append_prompt: str | None = None,
         extra_config: Mapping[str, Any] | None = None,
@@ -228,13 +229,18 @@ class Tools:
         reason: str | None = None,
         session_id: str | None = None,
     ) -> Configured:
-        """Change one layer of the standing instructions."""
+        """Change one layer of the standing instructions, or with `become` the caller's role."""
+        drops_role = "role" in clear
         edit = Edit(
             system_prompt=system_prompt,
             append_prompt=append_prompt,
             extra_config=None if extra_config is None else dict(extra_config),
-            clear=tuple(clear),
+            clear=tuple(each for each in clear if each != "role"),
         )
+        if become is not None or drops_role:
+            if undo or edit != Edit() or (become and drops_role):
+                raise Refused("change your role in one call, and the instructions in another")
+            return self._request(session_id).profiles().become(become)
         if undo and edit != Edit():
             raise Refused("undo takes no text and nothing to clear; make that change separately")
         profiles = self._request(session_id).profiles(scope, role, cwd=_as_text(cwd))

@@ -17,7 +17,7 @@ from identity.agents.me import Me
 from identity.agents.presence import RECHECK_SECONDS, Presence
 from identity.agents.register import begin_write, note_call, register, require_session
 from identity.agents.saving import record_deaths, save
-from identity.callers.caller import Sender
+from identity.callers.caller import Caller, Sender
 from identity.callers.launch import Label
 from identity.callers.resolve import harness_caller, is_worker, resolve, resolve_registrant
 from identity.git.project import Place
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from identity.agents.discover import Query
     from identity.agents.prune import Verdict
     from identity.agents.reach import Route
+    from identity.agents.resume import Resumption
     from identity.agents.snapshot import Listing, Snapshot
     from identity.agents.wait import Ending, Wait
     from identity.backup.folder import Transfer
@@ -162,9 +163,17 @@ class Request:
         return self._snapshot(agent)
 
     def profiles(
-        self, scope: str | None = None, role: str | None = None, *, cwd: str | None = None
+        self,
+        scope: str | None = None,
+        role: str | None = None,
+        *,
+        cwd: str | None = None,
+        agent: str | None = None,
     ) -> "Profiles":
-        """Return the verbs about standing instructions, in the caller's project or in `cwd`."""
+        """Return the verbs about standing instructions, in the caller's project or in `cwd`.
+
+        With `agent` they are about that one's profile, and change its own layer.
+        """
         from identity.profiles.verbs import Profiles
 
         me = self._me
@@ -172,8 +181,20 @@ class Request:
             if not os.path.isdir(resolved_path(directory) or ""):
                 raise Refused(f"cwd {quoted(directory)} is not a folder; give its absolute path")
             me = Me(self.registry, me.caller, about=directory)
-        self._follow_repository(me.place)
-        return Profiles(self.registry, me, scope, role, on_saved_for_all=self._notify_of_revision)
+        about = None
+        if agent is not None:
+            session_id = require_agent(self._store, self._presence, agent).session_id
+            about = Me(self.registry, Caller(sender=self.sender, session_id=session_id))
+        self._follow_repository((about or me).place)
+        return Profiles(self.registry, me, scope, role, self._notify_of_revision, about)
+
+    def set_role(self, identifier: str, role: str | None) -> "Snapshot":
+        """Give an agent a role, or with None the one that it was launched with."""
+        from identity.profiles.roles import choose_role
+
+        session_id = require_agent(self._store, self._presence, identifier).session_id
+        agent = choose_role(self.registry, self._me.caller, session_id, role, is_shown=False)
+        return self._snapshot(agent)
 
     # Other agents
 
@@ -279,11 +300,17 @@ class Request:
         command = command_to_show(self.registry, presence, self.sender, agent)
         return Route(agent=agent, command=command)
 
-    def route_to_resume(self, identifier: str) -> "Route":
-        from identity.agents.reach import Route, command_to_resume
+    def plan_resumption(self, identifier: str) -> "Resumption":
+        from identity.agents.resume import plan_resumption
 
         agent = require_agent(self._store, self._presence, identifier)
-        return Route(agent=agent, command=command_to_resume(self._store, self._presence, agent))
+        return plan_resumption(self._store, self._presence, agent, self.sender.env)
+
+    def begin_resumption(self, plan: "Resumption") -> None:
+        """Call this just before this process becomes the agent's harness."""
+        from identity.agents.resume import show_as_resumed
+
+        show_as_resumed(self.registry, self.sender, plan.agent)
 
     # What harnesses run
 
@@ -301,9 +328,12 @@ class Request:
             finish_abandoned(self.registry)
 
     def status_line(self, given: "StatusLineInput", *, target: str | None) -> "StatusLine":
+        from identity.agents.readings import note_reading
         from identity.views.for_people.status_line import read_status
 
-        line = read_status(self.registry, self._presence, self._me_in(given), target)
+        line = read_status(self.registry, self._presence, me := self._me_in(given), target)
+        if me.agent and me.agent.session_id == given.session_id:
+            note_reading(self._store, me.agent, given.reading)
         self._record_deaths()
         return line
 
@@ -338,7 +368,9 @@ class Request:
     def import_from(self, directory: str, progress: "Progress") -> "Transfer":
         from identity.backup.importing import import_from
 
-        return import_from(self._store, self._me.caller, directory, progress)
+        return import_from(
+            self._store, Presence(self.registry), self._me.caller, directory, progress
+        )
 
     @property
     def _store(self) -> Store:

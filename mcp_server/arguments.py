@@ -147,6 +147,7 @@ class Configure(Arguments):
     scope: str | None = _one_of(SCOPES)
     cwd: str | None = None
     role: str | None = None
+    become: str | None = None
     system_prompt: str | None = None
     append_prompt: str | None = None
     extra_config: _Object = None

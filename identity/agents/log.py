@@ -72,7 +72,7 @@ def follow_log(registry: Registry, session_id: str | None, since: int) -> Iterat
 
 
 def _key(change: StateChange) -> tuple[int, str, str, str | None]:
-    return change.at, change.session_id, change.state, change.reason
+    return change.at, change.session_id, change.state, change.role or change.reason
 
 
 def _merged(*logs: Iterable[LogLine]) -> Iterable[LogLine]:

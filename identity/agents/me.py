@@ -90,7 +90,8 @@ class Me:
 
     @property
     def audience(self) -> Audience:
-        return Audience(projects=self.place.projects, role=self.role)
+        agents = self.agent.lineage if self.agent else filter(None, [self.caller.session_id])
+        return Audience(projects=self.place.projects, role=self.role, agents=tuple(agents))
 
     def label(self, *, seat_only: bool = False, target: str | None = None) -> Label:
         if target:

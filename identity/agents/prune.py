@@ -1,4 +1,4 @@
-"""Forgetting old agents, which frees their names. Profiles are never touched."""
+"""Forgetting old agents, which frees their names. Of profiles, only their own layers go."""
 
 import heapq
 from collections.abc import Iterator
@@ -71,6 +71,7 @@ def _delete_damaged(store: Store, session_ids: list[str]) -> list[str]:
             except DamagedAgent:
                 still_damaged.append(session_id)
         store.agents.delete(still_damaged)
+        store.revisions.delete_of_agents(still_damaged)
     return still_damaged
 
 
@@ -82,6 +83,7 @@ def _delete(store: Store, verdicts: list[Pruned | Kept]) -> list[Pruned | Kept]:
     with taking_turns(), store.writing(exclusive=True):
         unchanged = store.agents.unchanged(doomed)
         store.agents.delete(list(unchanged))
+        store.revisions.delete_of_agents(list(unchanged))
     return [
         each
         for each in verdicts

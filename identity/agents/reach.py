@@ -1,6 +1,4 @@
-"""How the user gets to an agent: by showing its pane, or by resuming it."""
-
-import os
+"""How the user gets to a running agent: by showing its pane."""
 
 from identity import harnesses
 from identity.agents.discover import AgentLists, Query
@@ -45,10 +43,10 @@ def command_to_show(
         successor = registry.store.agents.get_if_readable(agent.life.successor)
         also = f", or go to {successor.name}, which took its place" if successor else ""
         raise Refused(f"{agent.name} has stopped; run `agent-id resume {agent.name.slug}`{also}")
-    _require_local(registry.store.site, presence, agent)
+    require_local(registry.store.site, presence, agent)
     program = harnesses.program_named(agent.launch.harness)
     if (terminal := agent.launch.terminal) is None and agent.launch.in_daemon and program:
-        argv = (*program.resume_command, agent.launch.parent or agent.session_id)
+        argv = (*program.resume.command, agent.launch.parent or agent.session_id)
         raise Refused(
             f"{agent.name} runs in a daemon, which does not say in which terminal; open it here "
             f"with `{panes.Command(argv=argv)}`, or {_where_to_look(agent)}"
@@ -62,32 +60,7 @@ def command_to_show(
     return find_command(registry.processes, sender, agent, terminal)
 
 
-def command_to_resume(store: Store, presence: Presence, agent: Agent) -> panes.Command:
-    name, launch, location = agent.name, agent.launch, agent.location
-    if launch.parent:
-        parent = store.agents.get_if_readable(launch.parent)
-        whom = f"`agent-id resume {parent.name.slug}`" if parent else "its parent"
-        raise Refused(f"{name} is a subagent, which cannot be resumed alone; try {whom}")
-    if not presence.is_gone(agent) and presence.state(agent).value != "stopped":
-        raise Refused(f"{name} is still running; run `agent-id go {name.slug}` to see it")
-    program = harnesses.program_named(launch.harness)
-    # An id that we made up means nothing to a harness, and a leading "-" would be a flag.
-    if program is None or agent.session_id.startswith(("-", "mcp-")):
-        raise Refused(
-            f"{name} has no conversation that a known harness can resume; start a new one"
-        )
-    _require_local(store.site, presence, agent)
-    # Harnesses file a conversation under the directory in which it began.
-    directory = location.launch_dir or location.directory
-    if not (directory and os.path.isdir(directory)):
-        raise Refused(
-            f"{name} was started in {directory}, which is gone; restore that folder first"
-        )
-    argv = (*program.resume_command, agent.session_id)
-    return panes.Command(argv=argv, directory=directory, takes_terminal=True)
-
-
-def _require_local(site: str, presence: Presence, agent: Agent) -> None:
+def require_local(site: str, presence: Presence, agent: Agent) -> None:
     is_elsewhere = agent.location.site != site
     if is_elsewhere or (agent.life.real_processes and not presence.is_local(agent)):
         machine = agent.location.machine or "another machine"

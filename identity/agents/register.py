@@ -127,6 +127,7 @@ def new_agent(
         role=role,
         seat=seat,
         parent=parent and parent.session_id,
+        above_parent=parent.lineage[1:] if parent else (),
         status_dir=harnesses.status_dir(caller.harness, sender.env),
         is_chat=caller.is_chat,
         terminal=find_terminal(caller),
@@ -187,6 +188,9 @@ def note_call(registry: Registry, presence: Presence, me: Me) -> bool:
 def revive(presence: Presence, agent: Agent, process: Process | None) -> Agent:
     """Return the agent as running, in this process and in any others that may still be alive."""
     life = agent.life
+    if process and life.resuming_in:
+        others = tuple(each for each in life.processes if each != life.resuming_in)
+        life = replace(life, resuming_in=None, processes=others)
     is_replaced = process and process not in life.processes and presence.is_silent_for(agent, LEASE)
     if presence.stop_signal(agent) or is_replaced:
         life = restart(life)

@@ -54,6 +54,22 @@ def correct_life(store: Store, presence: Presence, agent: Agent, life: Life) -> 
     return _save_and_log(store, presence, replace(agent, life=life), agent)
 
 
+def amend(store: Store, agent: Agent, before: Agent) -> Agent:
+    """Store a change that is no activity of the agent's, and leaves its state as it is."""
+    return store.agents.save(agent, before)
+
+
+def save_role(store: Store, presence: Presence, agent: Agent, before: Agent) -> Agent:
+    """Store an agent whose role has been chosen, with a line in the log if that is a new one."""
+    if agent.launch.role != before.launch.role:
+        line = state_change(agent, presence.state(before), presence.now)
+        store.log.add(
+            replace(line, reason=None, role=agent.launch.role or ""), agent.changes_logged
+        )
+        agent = replace(agent, changes_logged=agent.changes_logged + 1)
+    return store.agents.save(agent, before)
+
+
 def free_alias(store: Store, alias: str, claimant: str) -> None:
     """Take an alias from any agent but the claimant. That is no sign of life from the loser."""
     holder = store.agents.find("alias", alias)

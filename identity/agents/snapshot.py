@@ -30,6 +30,11 @@ class Snapshot(Frozen):
     files: tuple[str, ...]
 
     @property
+    def has_yet_to_hear(self) -> bool:
+        """Whether it runs on instructions or a role that have been changed since."""
+        return bool(self.agent.unheard) and self.state.value != "stopped"
+
+    @property
     def folder(self) -> str:
         """A short name for where it works."""
         return short_name(self.agent.cwd or self.agent.location.project or "")

@@ -11,7 +11,7 @@ from identity.model.text import is_unicode
 
 _PATHS = (
     *("cwd", "directory", "launch_dir", "harness_cwd", "workspace", "checkout", "git_dir"),
-    *("project", "projects", "path", "files", "session_file", "status_dir"),
+    *("project", "projects", "path", "files", "session_file", "status_dir", "folders"),
 )
 """The fields that may hold a path, and so any bytes."""
 
@@ -26,7 +26,9 @@ def fits(value: Any, hint: Any, name: str = "") -> bool:
     if container is tuple:
         return all(fits(item, arguments[0], name) for item in value)
     if container in (Mapping, dict):
-        return isinstance(value, dict) and all(fits(item, arguments[1]) for item in value.values())
+        return isinstance(value, dict) and all(
+            fits(item, arguments[1], name) for item in value.values()
+        )
     if hint is Any or not isinstance(value, hint):
         return hint is Any
     if isinstance(value, Frozen):

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
+from identity.agents.presence import Presence
 from identity.backup.folder import NOT_WHOLE, Folder, Transfer, version_in_folder
 from identity.backup.histories import take_revisions
 from identity.backup.scratch import BySession
@@ -14,6 +15,7 @@ from identity.model.edits import EditedFile
 from identity.model.errors import Damaged, Refused
 from identity.model.frozen import replace
 from identity.model.text import as_unicode
+from identity.profiles.unheard import mark_unheard
 from identity.sources.settings import load_settings
 from identity.store import problem_log
 from identity.store.batches import Progress, in_batches, one_step, taking_turns
@@ -35,7 +37,9 @@ def adopt(store: Store, root: str, warn: Callable[[str], None]) -> None:
         warn(message)
 
 
-def import_from(store: Store, caller: Caller, directory: str, progress: Progress) -> Transfer:
+def import_from(
+    store: Store, presence: Presence, caller: Caller, directory: str, progress: Progress
+) -> Transfer:
     """Add what is new and update what is newer. Nobody is renamed."""
     folder = Folder(directory)
     if not folder.exists():
@@ -70,7 +74,11 @@ def import_from(store: Store, caller: Caller, directory: str, progress: Progress
         for known in repositories:
             if not store.memos.repository(known.site, known.git_dir, known.born):
                 store.memos.put_repository(known)
+        last_number = store.revisions.next_number() - 1
         added, replaced, joined = take_revisions(store, revisions)
+        new = store.revisions.applied_after(last_number)
+        for head in {(each.layer.key, each.layer.audience.projects): each for each in new}.values():
+            mark_unheard(store, presence, head)
     return Transfer(
         agents=taken, revisions=added, problems=folder.problems, replaced=replaced, joined=joined
     )

@@ -10,7 +10,6 @@ from identity.request import Request
 from identity.sources import panes
 from identity.sources.files import reason
 from identity.sources.programs import command_line
-from identity.sources.variables import SESSION_ID
 
 
 def carry_out(request: Request, command: panes.Command) -> int:
@@ -20,7 +19,8 @@ def carry_out(request: Request, command: panes.Command) -> int:
         return 0
     request.registry.close()
     sys.stdout.flush()
-    env = {name: value for name, value in request.sender.env.items() if name != SESSION_ID}
+    inherited = {k: v for k, v in request.sender.env.items() if k not in command.unset}
+    env = inherited | dict(command.variables)
     try:
         if command.directory:
             os.chdir(command.directory)

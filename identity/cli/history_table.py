@@ -26,7 +26,9 @@ def print_history_table(revisions: list[Revision]) -> None:
     for each in revisions:
         audience = each.layer.audience
         project = project_name(audience.projects[0]) if names_projects and audience.projects else ""
-        layer = " ".join(filter(None, (each.layer.scope, audience.role, project)))
+        layer = " ".join(
+            filter(None, (each.layer.scope, each.layer.agent[:8], audience.role, project))
+        )
         table.add_row(
             Text(str(each.number), "bold"),
             Text(age(time.time_ns() - each.at), "dim"),

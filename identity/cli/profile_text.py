@@ -8,7 +8,14 @@ from identity.cli.output import tab_separated
 from identity.model.agent import shown_project
 from identity.model.clock import SECOND, stamp
 from identity.model.revisions import Revision
-from identity.model.text import Json, one_line, pretty_json, reveal_invisible, without_empty
+from identity.model.text import (
+    Json,
+    counted,
+    one_line,
+    pretty_json,
+    reveal_invisible,
+    without_empty,
+)
 from identity.profiles.verbs import ProfileReport
 from identity.profiles.views import ProfileUpdate, layer_info, note
 
@@ -42,6 +49,11 @@ def print_profile(report: ProfileReport) -> None:
     print("\n\n".join([*(blocks or [empty]), *notices]))
 
 
+def print_raw(text: str) -> None:
+    if text:
+        print(reveal_invisible(text) if sys.stdout.isatty() else text)
+
+
 def print_history(revisions: list[Revision]) -> None:
     for each in revisions:
         when = stamp(each.at // SECOND * SECOND)
@@ -66,6 +78,10 @@ def print_outcome(update: ProfileUpdate) -> None:
         print(one_line(remark))
     if revision and revision.status == "applied":
         _print_if_elsewhere(update, revision)
+    if update.has_changed:
+        agents = counted(update.to_be_told, "running agent")
+        when = ", at the next tool result or prompt" if update.to_be_told else ""
+        print(f"{agents} will be told{when}.")
 
 
 def _print_new_revision(update: ProfileUpdate, revision: Revision) -> None:
@@ -74,8 +90,7 @@ def _print_new_revision(update: ProfileUpdate, revision: Revision) -> None:
     if revision.status != "rejected" and (drops_text or revision.undoes):
         print_diff(earlier, revision)
     sentences = {
-        "applied": f"The {layer_title(revision)} is at revision {number}. Running agents receive "
-        "it at their next prompt.",
+        "applied": f"The {layer_title(revision)} is at revision {number}.",
         "pending": f"Revision {number} awaits review; the user applies it with "
         f"`agent-id config approve {number}`.",
         "rejected": f"Revision {number} is rejected.",
@@ -100,7 +115,7 @@ def _lines(revision: Revision) -> list[str]:
 def layer_title(revision: Revision) -> str:
     layer = revision.layer
     project = map(shown_project, layer.audience.projects[:1])
-    audience = ", ".join(filter(None, (layer.audience.role, *project)))
+    audience = ", ".join(filter(None, (layer.agent, layer.audience.role, *project)))
     return one_line(f"{layer.scope} layer" + (f" ({audience})" if audience else ""))
 
 

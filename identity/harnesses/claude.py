@@ -15,6 +15,7 @@ from identity.harnesses.common import (
     latest_records,
     own_tool,
     read_record,
+    reading,
     records_at,
     scheduled_prompt,
     session_of,
@@ -45,6 +46,7 @@ _KINDS: dict[str | None, Kind] = {
     "PreCompact": "compact",
     "PreToolUse": "tool_call",
     "CwdChanged": "activity",
+    "PostModelSwitch": "activity",
     "PermissionRequest": "blocked",
     "PostToolBatch": "tool_done",
     "PostToolUse": "tool_done",
@@ -59,9 +61,9 @@ _NOTIFICATIONS: dict[str | None, Kind] = {
     "elicitation_dialog": "blocked",
     "idle_prompt": "turn_end",
 }
-_TAKING_CONTEXT = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
 # Claude Code waits for these, and gives their reply to the agent that they are about.
-_TAKING_NOTICE = ("UserPromptSubmit", "PreToolUse", "PostToolUse")
+_TAKING_NOTICE = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolBatch")
+_TAKING_CONTEXT = ("SessionStart", "SubagentStart", *_TAKING_NOTICE)
 
 _EDIT_TOOLS = ("Edit", "MultiEdit", "NotebookEdit", "Write")
 _DIALOGS: dict[str | None, StateReason] = {"AskUserQuestion": "question", "ExitPlanMode": "plan"}
@@ -87,7 +89,8 @@ _WIRED: dict[str, Json] = {
     "PreToolUse": {"matcher": f"{_TOOL_PREFIX}.*|Bash|Read|Edit|Write"},
     "PermissionRequest": {},
     "PostToolUse": {"matcher": "|".join(_EDIT_TOOLS)},
-    "PostToolBatch": {"async": True},
+    "PostToolBatch": {},
+    "PostModelSwitch": {},
     "PreCompact": {},  # in case the SessionStart that follows it is lost
     "SubagentStart": {},
     "SubagentStop": {},
@@ -135,8 +138,12 @@ def parse(payload: Json, env: Environment) -> Event | None:
         prompt=text_at(payload, "prompt"),
         title=title or text_at(subagent, "description"),
         titled_at=titled_at,
-        # A background hook's context goes to the main conversation, even from a subagent.
-        takes_context=name in _TAKING_CONTEXT or (name == "PostToolBatch" and not agent_id),
+        reading=reading(
+            text_at(payload, "to_model") or text_at(payload, "model"),
+            text_at(payload, "permission_mode"),
+        ),
+        is_fork=payload.get("source") == "fork",
+        takes_context=name in _TAKING_CONTEXT,
         takes_notice=name in _TAKING_NOTICE,
         may_be_late=(kind == "tool_done" and not edited) or name in ("Notification", "StopFailure"),
         subagents_done=name == "Stop"

@@ -1,6 +1,7 @@
 """Codex. Its tool calls name their own thread, so no hook needs to rewrite them."""
 
 import os
+import re
 import sqlite3
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from identity.harnesses.common import (
     directory,
     files_in_patch,
     hook_output,
+    reading,
     session_of,
 )
 from identity.model.agent import StateReason
@@ -18,6 +20,7 @@ from identity.model.events import Event, Kind, Outcome
 from identity.model.text import Json, one_line, text_at
 from identity.model.tools import NEEDS_APPROVAL, PREAPPROVED, SERVER
 from identity.sources import variables
+from identity.sources.files import read_start
 from identity.sources.variables import Environment
 
 if TYPE_CHECKING:
@@ -38,8 +41,6 @@ _KINDS: dict[str | None, Kind] = {
 }
 _EDIT_TOOL = "apply_patch"
 _QUESTION_TOOL = "request_user_input"
-# A matcher cannot say "not", and a patch also answers to `Edit` and `Write`.
-_OTHER_TOOLS = "^([^aEW]|a[^p])"
 
 # Codex does not say whether it will try a failed request again. By default it tries six times,
 # except when the request was invalid or a rate or usage limit has been reached.
@@ -52,7 +53,7 @@ _WIRED: dict[str, Json] = {
     "UserPromptSubmit": {},
     "PreToolUse": {"matcher": _QUESTION_TOOL},
     "PermissionRequest": {},
-    "PostToolUse": {"matcher": _OTHER_TOOLS, "async": True},
+    "PostToolUse": {},
     "PreModelRequest": {},  # the only sign that a call was denied, or that a Stop was sent back
     "PostModelRequest": {},  # A turn that fails has no Stop, and `codex exec` then exits at once.
     "SubagentStart": {},
@@ -61,7 +62,6 @@ _WIRED: dict[str, Json] = {
     "Interrupt": _AT_EXIT,
     "SessionEnd": _AT_EXIT,
 }
-_WIRED_FOR_EDITS: dict[str, Json] = {"PostToolUse": {"matcher": _EDIT_TOOL}}
 
 
 _DATABASE = "state_5.sqlite"
@@ -78,9 +78,8 @@ def parse(payload: Json, env: Environment) -> Event | None:
     if kind is None or (name in ("SubagentStart", "SubagentStop") and not thread):
         return None
     edited = _edited(payload) if name == "PostToolUse" else ()
-    is_unawaited = name == "PostToolUse" and not edited
-    # Reading a title takes time, so it is left out of the hooks that hold up a turn.
-    has_time = is_unawaited or name == "Stop"
+    has_time = name in ("Stop", "PermissionRequest")  # Reading a title would hold up the others.
+    is_fork = payload.get("source") == "fork"
     return Event(
         kind=kind,
         session_id=thread or session_of(payload),
@@ -97,8 +96,11 @@ def parse(payload: Json, env: Environment) -> Event | None:
         prompt=text_at(payload, "prompt"),
         title=_title(payload, env) if has_time and not thread else None,
         takes_context=kind in ("start", "compact", "prompt") or name == "PostToolUse",
-        takes_notice=kind == "prompt" or bool(edited),
-        may_be_late=is_unawaited,
+        takes_notice=kind == "prompt" or name == "PostToolUse",
+        may_be_late=name == "PostToolUse" and not edited,
+        reading=reading(text_at(payload, "model"), text_at(payload, "permission_mode")),
+        is_fork=is_fork,
+        forked_from=_forked_from(payload) if is_fork else None,
     )
 
 
@@ -165,7 +167,7 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
     )
     command = install.hook("codex", powershell=install.on_windows)
     handler = {"type": "command", "command": command, "timeout": HOOK_SECONDS}
-    entry = Hooks(handler, _WIRED, extra=_WIRED_FOR_EDITS)
+    entry = Hooks(handler, _WIRED)
     files, former = with_hooks(config, entry)
     return Wiring(
         "codex",
@@ -177,6 +179,13 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
         next_step="Start it and trust the hooks when it asks, or under /hooks. Until then it skips "
         "them: the tools work, but agents are not told their names.",
     )
+
+
+def _forked_from(payload: Json) -> str | None:
+    """Return the thread that a fork is a copy of. The first line of its log says."""
+    start = read_start(text_at(payload, "transcript_path") or "").decode(errors="replace")
+    found = re.search(r'"forked_from_id":\s*"([\w-]+)"', start)
+    return found[1] if found else None
 
 
 def _title(payload: Json, env: Environment) -> str | None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from identity.harnesses.protocol import call_key
-from identity.model.agent import Task
+from identity.model.agent import Reading, Task
 from identity.model.errors import Refused
 from identity.model.events import Outcome
 from identity.model.text import Json, text_at, without_empty
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from identity.setup.wiring import Vetoes
 
 MOST_BYTES = 1 << 16
+_LONGEST_WORD = 200
 # The `apply_patch` tool's format, which several harnesses give to OpenAI's models.
 _HEADERS = ("*** Add File:", "*** Update File:", "*** Move to:", "*** Delete File:")
 # How harnesses write a variable in the command of an MCP server.
@@ -98,6 +99,17 @@ def scheduled_prompt(prompt: str | None, due_at: int | None = None) -> Task:
         crc32(ascii((prompt or "").strip()[:200]).encode()) % 4096
     )  # too few bits to give any away
     return Task(kind="scheduled", id=f"{key:x}", due_at=due_at)
+
+
+def reading(model: str | None, mode: str | None = None, percent: object = None) -> Reading:
+    """Return a reading without any value that is not what it claims to be."""
+
+    def word(text: str | None) -> str | None:
+        is_fit = text and len(text) <= _LONGEST_WORD and text.isprintable() and " " not in text
+        return text if is_fit else None
+
+    used = round(min(percent, 100)) if isinstance(percent, int | float) and percent >= 0 else None
+    return Reading(model=word(model), permission_mode=word(mode), context_percent=used)
 
 
 def records_at(payload: Json, key: str) -> list[Json]:

@@ -8,6 +8,7 @@ from identity.harnesses.common import (
     directory,
     files_in_patch,
     own_tool,
+    reading,
     with_caller,
     with_session_id,
 )
@@ -80,6 +81,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         role=text_at(payload, "agentType"),
         prompt=None if parent_id else text_at(payload, "prompt"),
         title=_title(kind, payload, env),
+        reading=reading(_model(kind, payload, env)),
         # A prompt follows each start at once.
         takes_context=name in _TAKING_NOTICE,
         takes_notice=name in _TAKING_NOTICE,
@@ -114,6 +116,15 @@ def _edited(payload: Json) -> tuple[str, ...]:
         return files_in_patch(text_at(payload, "toolArgs") or "")
     path = text_at(payload, "toolArgs", "path")
     return (path,) if path and payload.get("toolName") in ("create", "edit") else ()
+
+
+def _model(kind: Kind, payload: Json, env: Environment) -> str | None:
+    if kind not in ("tool_call", "turn_end"):
+        return None
+    parent_id = text_at(payload, "parentAgentId")
+    session_id = parent_id or text_at(payload, "sessionId") or ""
+    agent_id = parent_id and text_at(payload, "agentId")
+    return STATUS_FILES.model(STATUS_FILES.directory(env), session_id, agent_id)
 
 
 def _title(kind: Kind, payload: Json, env: Environment) -> str | None:

@@ -48,6 +48,12 @@ class SessionFolders:
         name = re.search(r"^name: ([^|>].*?)\r?$", text, re.MULTILINE)
         return _unquoted(name[1]) if name and "\nuser_named: true" in text else None
 
+    def model(self, directory: str, session_id: str, agent_id: str | None) -> str | None:
+        """Return the model that last answered a conversation, or one of its subagents."""
+        replies = latest_records(_log(directory, session_id), b'"assistant.message"')
+        own = (each for each in replies if each.get("agentId") == agent_id)
+        return text_at(next(own, None), "data", "model")
+
     def description(self, directory: str, parent_id: str, agent_id: str | None) -> str | None:
         """Return what a subagent's parent called its task. The log may lag its start."""
         starts = latest_records(_log(directory, parent_id), b'"subagent.started"')

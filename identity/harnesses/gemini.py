@@ -11,6 +11,7 @@ from identity.harnesses.common import (
     hook_output,
     latest_records,
     own_tool,
+    reading,
     server_list_vetoes,
     session_of,
     with_caller,
@@ -70,8 +71,10 @@ def parse(payload: Json, env: Environment) -> Event | None:
         title=text_at(payload, "tool_input", "title") if is_topic else None,
         # After /clear, a start hook's context is dropped.
         takes_context=kind in ("prompt", "tool_done"),
-        # Any tool may be a subagent's, which would take the news with it. An edit is worth that.
-        takes_notice=kind == "prompt" or bool(edited),
+        takes_notice=kind in ("prompt", "tool_done"),
+        may_be_a_subagents=kind == "tool_done",
+        ends_a_subagent=kind == "tool_done" and payload.get("tool_name") == "invoke_agent",
+        reading=reading(_model(payload) if kind in ("tool_call", "turn_end") else None),
     )
 
 
@@ -96,6 +99,11 @@ def _has_failed(payload: Json) -> bool:
     """The hook is the same after a failure. Only the transcript tells."""
     types = (each.get("type") for each in latest_records(text_at(payload, "transcript_path")))
     return next((each for each in types if each in ("user", "gemini", "error")), None) == "error"
+
+
+def _model(payload: Json) -> str | None:
+    replies = latest_records(text_at(payload, "transcript_path"), b'"model"')
+    return next(filter(None, (text_at(each, "model") for each in replies)), None)
 
 
 def _edited(payload: Json) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from identity.harnesses.common import (
     directory,
     files_in_patch,
     own_tool,
+    reading,
     records_at,
     session_of,
     with_caller,
@@ -80,6 +81,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         role=text_at(payload, "agent") if parent_id else None,
         prompt=text_at(payload, "prompt"),
         title=_title(payload),
+        reading=reading(text_at(payload, "model")),
         takes_context=True,  # The plugin keeps it for the system prompt of each later request.
         takes_notice=name in _WAITED_FOR,
         may_be_late=kind in ("tool_done", "activity") and name not in _WAITED_FOR,

@@ -1,17 +1,34 @@
 """How each harness is recognised. Every request needs all of this, but at most one adapter."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from identity.model.frozen import Frozen
 from identity.model.rules import WAIT_SECONDS
-from identity.model.text import Json, text_at
+from identity.model.text import NO_KEYS, Json, text_at
 from identity.model.tools import SERVER
-from identity.sources.variables import Environment, variable
+from identity.sources.variables import CONFIG_HOME, DATA_HOME, Environment, variable
 
 
 class NamedCaller(Frozen):
     session_id: str
     parent_id: str | None = None
+
+
+class Resume(Frozen):
+    """How a conversation is brought back. It has flags only for what the harness would forget."""
+
+    command: tuple[str, ...]
+    """The session id is added to it."""
+    folder_variables: tuple[str, ...]
+    """They decide where the harness looks for the conversation."""
+    model_flag: str | None = None
+    mode_flags: Mapping[str, str] = NO_KEYS
+    """The flag for each `permission_mode`."""
+    mode_without_approvals: str | None = None
+    outside_daemon: tuple[str, ...] = ()
+    """The flags for a conversation that had a process of its own."""
+    is_silent: bool = False
+    """No hook runs until the next prompt."""
 
 
 class Program(Frozen):
@@ -43,6 +60,8 @@ class Program(Frozen):
     """The variable that holds the harness's pid in its shell."""
     lead_flag: str | None = None
     """The flag by which a teammate's process is given its lead's session id."""
+    fork_flags: tuple[str, ...] = ()
+    """The flags whose value is the conversation that a fork is a copy of."""
     publishes_state: bool = False
     """Its status files show changes of state that no hook reports."""
     caller_in_meta: Callable[[Json], NamedCaller | None] | None = None
@@ -53,8 +72,7 @@ class Program(Frozen):
     """The longest context that one hook can add. Claude Code and Codex cut it at about 10,000."""
     holds_context: bool = False
     """It repeats the latest context in every request, so a new one replaces the old."""
-    resume_command: tuple[str, ...]
-    """What brings a conversation back, when its session id is added at the end."""
+    resume: Resume
     wait_seconds: int = WAIT_SECONDS
     """How long a tool may wait, safely within the harness's own limit for a call."""
     is_addressed_by_id: bool = False
@@ -73,8 +91,18 @@ CLAUDE = Program(
     session_variable="CLAUDE_CODE_SESSION_ID",
     pid_variable="CLAUDE_PID",
     lead_flag="--parent-session-id",
+    fork_flags=("--resume", "-r"),
     publishes_state=True,
-    resume_command=("claude", "--resume"),
+    resume=Resume(
+        command=("claude", "--resume"),
+        folder_variables=("CLAUDE_CONFIG_DIR",),
+        model_flag="--model",
+        mode_flags={
+            mode: f"--permission-mode={mode}"
+            for mode in ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
+        },
+        mode_without_approvals="bypassPermissions",
+    ),
     wait_seconds=110,
 )
 
@@ -95,7 +123,15 @@ CODEX = Program(
     flags_with_a_value=("-p", "--profile", "-m", "--model", "-C", "--cd"),
     session_variable="CODEX_THREAD_ID",
     caller_in_meta=_caller_in_codex_meta,
-    resume_command=("codex", "resume"),
+    resume=Resume(
+        command=("codex", "resume"),
+        folder_variables=("CODEX_HOME",),
+        model_flag="--model",
+        mode_flags={"bypassPermissions": "--ask-for-approval=never"},
+        mode_without_approvals="bypassPermissions",
+        outside_daemon=("--no-daemon",),
+        is_silent=True,
+    ),
     wait_seconds=280,
     is_addressed_by_id=True,
 )
@@ -106,7 +142,8 @@ GEMINI = Program(
     client="gemini-cli-mcp-client",
     marker="GEMINI_CLI",
     installed_under=("/gemini-cli/",),
-    resume_command=("gemini", "--resume"),
+    # It may pick a model for each request, so naming the last one would change it.
+    resume=Resume(command=("gemini", "--resume"), folder_variables=("GEMINI_CLI_HOME",)),
     wait_seconds=280,
 )
 
@@ -126,7 +163,11 @@ OPENCODE = Program(
     flags_with_a_value=("-p", "-m", "--model", "--agent", "--prompt"),
     session_variable="OPENCODE_SESSION_ID",
     caller_in_meta=_caller_in_opencode_meta,
-    resume_command=("opencode", "--session"),
+    resume=Resume(
+        command=("opencode", "--session"),
+        folder_variables=(CONFIG_HOME, DATA_HOME, "OPENCODE_CONFIG_DIR"),
+        is_silent=True,
+    ),
     wait_seconds=55,
     holds_context=True,
 )
@@ -139,7 +180,10 @@ OMP = Program(
     installed_under=("/pi-coding-agent/",),
     daemon_commands=("acp",),
     flags_with_a_value=("-p", "--print", "--model"),
-    resume_command=("omp", "--resume"),
+    resume=Resume(
+        command=("omp", "--resume"),
+        folder_variables=("PI_CONFIG_DIR", "PI_CODING_AGENT_DIR", "OMP_PROFILE", "PI_PROFILE"),
+    ),
 )
 
 COPILOT = Program(
@@ -153,7 +197,9 @@ COPILOT = Program(
     session_variable="COPILOT_AGENT_SESSION_ID",
     has_stray_session_ids=True,
     publishes_state=True,
-    resume_command=("copilot", "--resume"),
+    resume=Resume(
+        command=("copilot", "--resume"), folder_variables=("COPILOT_HOME",), is_silent=True
+    ),
 )
 
 QWEN = Program(
@@ -167,7 +213,16 @@ QWEN = Program(
     session_variable="QWEN_CODE_SESSION_ID",
     subagent_variable="QWEN_CODE_AGENT_ID",
     announces_calls=True,
-    resume_command=("qwen", "--resume"),
+    resume=Resume(
+        command=("qwen", "--resume"),
+        folder_variables=("QWEN_HOME",),
+        model_flag="--model",
+        mode_flags={
+            mode: f"--approval-mode={mode.replace('_', '-')}"
+            for mode in ("default", "auto_edit", "plan", "auto", "yolo")
+        },
+        mode_without_approvals="yolo",
+    ),
     wait_seconds=280,
 )
 

@@ -14,6 +14,7 @@ from identity.harnesses.common import (
     latest_records,
     own_tool,
     read_record,
+    reading,
     records_at,
     registers_a_worker,
     scheduled_prompt,
@@ -100,6 +101,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
     kind = _kind(name, payload)
     if kind is None or (name in ("SubagentStart", "SubagentStop") and not agent_id):
         return None
+    share = payload.get("context_usage")
     return Event(
         kind=kind,
         session_id=session_of(payload),
@@ -116,6 +118,12 @@ def parse(payload: Json, env: Environment) -> Event | None:
         prompt=text_at(payload, "submitted_prompt"),
         title=_title(kind, payload, agent_id),
         call=_own_call(payload) if name == "PreToolUse" else None,
+        reading=reading(
+            None if agent_id else text_at(payload, "model") or variable(env, "QWEN_CODE_MODEL"),
+            text_at(payload, "permission_mode"),
+            share * 100 if isinstance(share, int | float) and not agent_id else None,
+        ),
+        is_fork=payload.get("source") == "branch",
         takes_context=name in _TAKING_CONTEXT,
         takes_notice=name in _TAKING_CONTEXT,
         may_be_late=name in ("Notification", "StopFailure"),

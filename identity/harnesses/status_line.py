@@ -3,7 +3,9 @@
 import os
 import sys
 
+from identity.harnesses.common import reading
 from identity.harnesses.programs import CLAUDE
+from identity.model.agent import Reading
 from identity.model.frozen import Frozen
 from identity.model.text import Json, is_unicode, text_at
 from identity.sources.variables import Environment, variable
@@ -17,12 +19,16 @@ class StatusLineInput(Frozen):
     session_id: str | None = None
     directory: str | None = None
     subagent_ids: tuple[str, ...] = ()
+    reading: Reading = Reading()
 
 
 def parse_status_line(payload: object) -> StatusLineInput:
     tasks = payload.get("tasks") if isinstance(payload, dict) else None
     ids = (text_at(task, "id") for task in (tasks if isinstance(tasks, list) else ()))
+    window = payload.get("context_window") if isinstance(payload, dict) else None
+    percent = window.get("used_percentage") if isinstance(window, dict) else None
     return StatusLineInput(
+        reading=reading(text_at(payload, "model", "id"), percent=percent),
         session_id=text_at(payload, "session_id"),
         directory=text_at(payload, "workspace", "current_dir") or text_at(payload, "cwd"),
         subagent_ids=tuple(each for each in ids if each and is_unicode(each)),

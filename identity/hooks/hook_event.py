@@ -28,7 +28,7 @@ class HookEvent:
         for session_id in filter(None, (event.session_id, event.subject_id, event.parent_id)):
             rules.session_id(session_id)
         self.harness, self.event, self.at = harness, event, kept.at
-        self._origin, self._has_gone = origin, has_gone
+        self._origin, self.has_gone = origin, has_gone
         if origin:
             process = origin.process and replace(origin.process, site=registry.processes.site)
             sender = Sender(env={**without_session_variables(sender.env), **origin.variables})
@@ -50,7 +50,7 @@ class HookEvent:
 
     def from_same_process(self, other: KeptEvent) -> "HookEvent":
         other = replace(other, origin=self._origin)
-        return HookEvent(self._registry, self.caller.sender, other, has_gone=self._has_gone)
+        return HookEvent(self._registry, self.caller.sender, other, has_gone=self.has_gone)
 
     def to_keep(self) -> KeptEvent:
         """Return the event with all that is needed to store it when its process is gone."""
@@ -123,10 +123,10 @@ class HookEvent:
 
     def freshness(self, presence: Presence, agent: Agent) -> Freshness:
         is_bound = self._earlier and self._earlier.session_id == agent.session_id
-        ran_here = agent.launch.parent or not self._bindable or is_bound or self._has_gone
+        ran_here = agent.launch.parent or not self._bindable or is_bound or self.has_gone
         has_stopped = bool(ran_here and presence.stop_signal(agent))
         others = (each for each in agent.life.processes if each != self.process)
-        is_resumed = self._has_gone and any(map(presence.is_alive, others))
+        is_resumed = self.has_gone and any(map(presence.is_alive, others))
         return freshness(
             agent.life,
             self.event,

@@ -180,6 +180,10 @@ class Hook:
             if is_taken and message.told != message.told_before:
                 notes.set_told(received.event, message.told)
         message.settle_overlaps(is_taken=is_taken)
+        if is_taken and message.heard and self._applied and (agent := self._applied[-1].agent):
+            from identity.profiles.unheard import mark_heard
+
+            mark_heard(self._registry.store, agent.session_id, message.heard)
 
     def _report(self, problem: str) -> None:
         """Leave the problem for `doctor`, and the event for later if it is not stored."""

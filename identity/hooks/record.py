@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 from identity import harnesses
 from identity.agents.location import move
 from identity.agents.presence import Presence, is_inherited_title
 from identity.agents.private_text import as_shown
+from identity.agents.readings import with_reading
 from identity.agents.register import ensure_parent, new_agent, revive
-from identity.agents.saving import save
+from identity.agents.saving import amend, save
 from identity.callers.launch import read_role_and_seat
 from identity.hooks.hook_event import HookEvent
 from identity.hooks.release import Release
@@ -36,6 +38,8 @@ class Applied(Frozen):
     """None if it is not registered."""
     parent: Agent | None = None
     """The agent's parent, if this subagent was all or part of what kept it from finishing."""
+    copies: str | None = None
+    """The session id of the agent whose own instructions this new one is to get."""
     edits: Sequence[EditedFile] = ()
     """Those that may overlap with another agent's, and have not been checked."""
     has_changed: bool = False
@@ -89,14 +93,20 @@ def apply_event(
         agent = replace(agent, life=_life_after(event, agent, known.values(), presence.now))
     agent, edits = _add_edits(registry, event, agent, presence.now)
     has_changed = bool(edits) or agent != before
+    agent = with_reading(agent, event.reading, is_compacted=event.kind == "compact")
     if has_changed:
         life = agent.life if is_preview else received.stamp(agent.life)
         agent = save(store, presence, replace(agent, life=life), before)
-    elif presence.now - agent.life.seen_at > LEASE_RENEWAL:
+    elif event.kind != "activity" and presence.now - agent.life.seen_at > LEASE_RENEWAL:
         agent = save(store, presence, agent, before)
+    elif before and agent != before:
+        agent = amend(store, agent, before)
     if moved:
         agent = release.hand_over(moved, agent)
     agent = agent if is_preview else release.others(agent, known.values())
+    copies = None if before else _origin_of_fork(received, moved)
+    if not before and (reserved := release.reserved_name(agent)):
+        agent, copies = release.hand_over(reserved, agent), reserved.session_id
     if before and before.files and presence.stop_signal(before):
         edits = store.edits.of(agent.session_id)  # Others may have edited them while it was away.
     earlier = before or known.get(event.parent_session_id or "")
@@ -104,7 +114,12 @@ def apply_event(
     has_moved = is_opening or agent.location.checkout != (earlier and earlier.location.checkout)
     parent = release.tell_parent(known) if event.kind == "turn_end" else None
     return Applied(
-        agent=agent, parent=parent, edits=edits, has_changed=has_changed, has_moved=has_moved
+        copies=copies,
+        agent=agent,
+        parent=parent,
+        edits=edits,
+        has_changed=has_changed,
+        has_moved=has_moved,
     )
 
 
@@ -202,8 +217,23 @@ def _register(
     else:
         relative = known.get(received.previous_conversation or "") or moved
     agent = new_agent(registry, presence, caller, relative=relative, cwd=cwd, launch_dir=launch_dir)
-    has_predecessor = received.previous_conversation is not None
-    return replace(agent, launch=replace(agent.launch, has_predecessor=has_predecessor))
+    launch = replace(agent.launch, has_predecessor=received.previous_conversation is not None)
+    relative = relative or registry.store.agents.get_if_readable(_origin_of_fork(received, moved))
+    if relative and not caller.parent_id:  # It carries on in the same role.
+        role, choice = relative.launch.role, relative.launch.role_choice
+        launch = replace(launch, role=role or launch.role, role_choice=choice)
+    return replace(agent, launch=launch)
+
+
+def _origin_of_fork(received: HookEvent, moved: Agent | None) -> str | None:
+    """Return the conversation that a new one is a copy of, or that has moved to become it."""
+    event = received.event
+    if moved or not event.is_fork:
+        return moved and moved.session_id
+    process = received.caller.sender.process_of(received.harness, event.harness_pid)
+    given = dict(pairwise(process.argv if process else ()))
+    named = (given.get(flag) for flag in harnesses.require_program(received.harness).fork_flags)
+    return event.forked_from or received.previous_conversation or next(filter(None, named), None)
 
 
 def _moved_from(store: Store, received: HookEvent, known: dict[str, Agent]) -> Agent | None:
@@ -221,10 +251,23 @@ def _note_launch(received: HookEvent, agent: Agent, cwd: str | None) -> Agent:
     event, caller, launch = received.event, received.caller, agent.launch
     role, seat = read_role_and_seat(caller.env, resolved_path(cwd))
     starts_afresh = event.kind == "start" and not launch.parent
+    choice, env = launch.role_choice, caller.sender.env
+    earlier_role = choice.launched_as if choice else launch.role
+    role = (
+        rules.fit_role(event.role or "")
+        or (role if starts_afresh else None)
+        or earlier_role
+        or role
+    )
+    folder_variables = harnesses.require_program(received.harness).resume.folder_variables
     launch = replace(
         launch,
         harness=received.harness,
-        role=rules.fit_role(event.role or "") or (None if starts_afresh else launch.role) or role,
+        role=launch.role if choice else role,
+        role_choice=choice and replace(choice, launched_as=role),
+        folders=launch.folders
+        if received.has_gone
+        else {name: env[name] for name in folder_variables if name in env},
         seat=seat,
         parent=launch.parent or caller.parent_id,
         agent_key=launch.agent_key or received.agent_key,

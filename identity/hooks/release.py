@@ -7,6 +7,7 @@ from identity.agents.saving import correct_life, redirect_waiters, save
 from identity.hooks.hook_event import HookEvent
 from identity.model.agent import Agent, Signal, StateReason
 from identity.model.frozen import replace
+from identity.sources.variables import SESSION_ID, variable
 from identity.store.store import Store
 from identity.turns.facts import drop_tasks, end_turn, reason_for_stopping, set_own_signal, stop
 from identity.turns.freshness import is_overtaken
@@ -55,6 +56,20 @@ class Release:
                 agent = self._replace(other, agent)
         return agent
 
+    def reserved_name(self, agent: Agent) -> Agent | None:
+        """End and return the record that was reserved for this new agent, if there is one."""
+        session_id = variable(self._received.caller.env, SESSION_ID)
+        if session_id is None or session_id == agent.session_id or agent.launch.parent:
+            return None
+        found = self._store.agents.get_if_readable(session_id)
+        if not (found and _is_reserved(found)):
+            return None
+        before = self._store.agents.get_to_change(session_id)
+        if not (before and _is_reserved(before)):
+            return None
+        signal = Signal(value="stopped", at=self._presence.now, source="hook", reason="replaced")
+        return self._save(replace(before, life=stop(before.life, signal)), before)
+
     def hand_over(self, earlier: Agent, successor: Agent) -> Agent:
         """Give a successor the alias, waiters, tasks and edited files. Return it as stored.
 
@@ -67,6 +82,11 @@ class Release:
         self._save(replace(earlier, life=life, alias=None if alias else earlier.alias), earlier)
         if alias:
             heir = replace(heir, alias=alias)
+        if _is_reserved(earlier, even_ended=True) and (choice := earlier.launch.role_choice):
+            choice = replace(choice, launched_as=heir.launch.role)
+            heir = replace(
+                heir, launch=replace(heir.launch, role=earlier.launch.role, role_choice=choice)
+            )
         if earlier.life.tasks and heir.life.phase == "new":  # They belong to the process.
             heir = replace(heir, life=replace(heir.life, tasks=earlier.life.tasks))
         if earlier.files:
@@ -133,3 +153,9 @@ class Release:
 
     def _save(self, agent: Agent, before: Agent) -> Agent:
         return save(self._store, self._presence, agent, before)
+
+
+def _is_reserved(agent: Agent, *, even_ended: bool = False) -> bool:
+    """Return whether an agent is only a name: no harness or process has ever stood behind it."""
+    has_run = agent.launch.harness or agent.has_hooks or agent.life.real_processes
+    return not has_run and (even_ended or not agent.life.ended)

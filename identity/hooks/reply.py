@@ -47,6 +47,8 @@ class Reply:
         self._has_followed = has_followed
         self.told_before = self.told = told
         self.context = ""
+        self.heard: tuple[int, ...] = ()
+        """The part of the agent's `unheard` that this reply makes up for."""
         self._overlaps: list[CurrentOverlap] = []
         self._notices: list[str] = []
         self._registry, self._received, self._presence = registry, received, presence
@@ -68,7 +70,7 @@ class Reply:
 
         place, role = self._place_and_role(agent)
         is_instructed = self.told is not None and not self._program.holds_context
-        profile = None if is_instructed else self._read_profile(place, role)
+        profile = None if is_instructed else self._read_profile(agent)
         introduction, neighbours = introduce(self._registry.store, agent) if agent else [], None
         if agent and self._program.holds_context:  # A count would go stale in there.
             neighbours = describe_no_neighbours(place)
@@ -81,24 +83,31 @@ class Reply:
         told = replace(
             self.told or KnownToAgent(has_name=False), has_name=bool(agent), neighbours=neighbours
         )
-        self.told = _with_profile(told, profile) if profile else told
+        self.told = replace(_with_profile(told, profile), role=role) if profile else told
+        if profile and agent:
+            self.heard = agent.unheard
 
     def add_notices(self, agent: Agent) -> None:
         """Add what has changed since the agent was last told. What cannot be read stays owed."""
-        is_prompt, location = self._received.event.kind == "prompt", agent.location
-        if not (is_prompt or agent.files):
-            return
+        event, location = self._received.event, agent.location
+        is_prompt = event.kind == "prompt"
         checkout = location.checkout if is_prompt and location.git_dir else None
         seen = self.told.edits_seen_in(checkout) if self.told else 0
         with suppress(Unavailable):
             news = self._registry.store.news_for(agent.session_id, checkout, seen)
-            if is_prompt and self.told:
+            if told := self.told:
+                if told.is_in_doubt and event.ends_a_subagent:
+                    told = replace(told, revisions=(), instructions=0, checked=None)
+                if told.is_in_doubt and (is_prompt or event.ends_a_subagent):
+                    told = replace(told, is_in_doubt=False)
                 checked = f"{news.latest_revision} {location.project} {agent.launch.role}"
-                if checked != self.told.checked:
-                    self.told = replace(self._add_instructions(agent, self.told), checked=checked)
-                if self._room >= _ROOM_FOR_NEIGHBOURS:
-                    self.told = self._add_neighbours(agent, self.told, news)
-            if news.is_owed_overlaps and self._room >= _ROOM_FOR_OVERLAPS:
+                if checked != told.checked:
+                    told = replace(self._add_instructions(agent, told), checked=checked)
+                self.told, self.heard = told, agent.unheard
+                if is_prompt and self._room >= _ROOM_FOR_NEIGHBOURS:
+                    self.told = self._add_neighbours(agent, told, news)
+            is_sure_to_arrive = event.edited or not event.may_be_a_subagents
+            if news.is_owed_overlaps and is_sure_to_arrive and self._room >= _ROOM_FOR_OVERLAPS:
                 self._add_overlaps(agent)
 
     def settle_overlaps(self, *, is_taken: bool) -> None:
@@ -109,19 +118,30 @@ class Reply:
             settle(self._registry.store, self._overlaps, is_told=is_taken)
 
     def _add_instructions(self, agent: Agent, told: KnownToAgent) -> KnownToAgent:
-        profile = self._read_profile(*self._place_and_role(agent))
-        if _with_profile(told, profile) != told:
-            from identity.views.for_agents import notices
-            from identity.views.for_agents.start import introduce, start_context
+        profile, role = self._read_profile(agent), agent.launch.role
+        updated = replace(_with_profile(told, profile), role=role)
+        if updated == told:
+            return told
+        from identity.views.for_agents import notices
+        from identity.views.for_agents.start import introduce, start_context
 
-            is_news = notices.has_news_in(self._registry.store, agent, told, profile)
-            if self._program.holds_context:
-                limit = self._program.context_bytes
-                self.context = start_context(introduce(self._registry.store, agent), profile, limit)
-                self._notices += [notices.instructions_replaced()] if is_news else []
-            elif is_news:
-                self._notices.append(notices.changed_instructions(profile, self._room))
-        return _with_profile(told, profile)
+        store, choice, event = self._registry.store, agent.launch.role_choice, self._received.event
+        if self._program.holds_context:
+            limit = self._program.context_bytes
+            self.context = start_context(introduce(store, agent), profile, limit)
+        has_new_role = role != told.role
+        if has_new_role and choice and choice.heard == profile.checksum:
+            return updated  # It chose the role, and the reply to that told it all.
+        if has_new_role:
+            self._notices.append(notices.new_role(role))
+        if notices.has_news_in(store, agent, told, profile):
+            self._notices.append(
+                notices.instructions_replaced()
+                if self._program.holds_context
+                else notices.changed_instructions(profile, self._room)
+            )
+        is_in_doubt = event.may_be_a_subagents and not event.ends_a_subagent
+        return replace(updated, is_in_doubt=is_in_doubt and bool(self._notices))
 
     def _add_neighbours(self, agent: Agent, told: KnownToAgent, news: PossibleNews) -> KnownToAgent:
         if not (told.neighbours or told.waiters or news.has_editors or news.has_waiters):
@@ -160,11 +180,15 @@ class Reply:
 
         return AgentLists(self._registry.store, self._presence)
 
-    def _read_profile(self, place: Place, role: str | None) -> "Profile":
+    def _read_profile(self, agent: Agent | None) -> "Profile":
+        from identity.model.revisions import Audience
         from identity.profiles.layers import profile_at
 
+        (place, role), event = self._place_and_role(agent), self._received.event
+        lineage = agent.lineage if agent else (event.subject_id, event.parent_session_id)
+        audience = Audience(projects=place.projects, role=role, agents=tuple(filter(None, lineage)))
         unfollowed = replace(place, repositories=()) if self._has_followed else place
-        return profile_at(self._registry, unfollowed, role)
+        return profile_at(self._registry, unfollowed, audience)
 
     def _place_and_role(self, agent: Agent | None) -> tuple[Place, str | None]:
         registry, event, caller = self._registry, self._received.event, self._received.caller

@@ -65,10 +65,14 @@ def _preview(
 
 
 def follow_up(registry: Registry, applied: Sequence[Applied]) -> None:
-    """Look for what stored events may have revealed: a repository that has changed, or overlaps."""
+    """See to what stored events have revealed: a fork, a repository that has changed, overlaps."""
     for each in applied:
         if (agent := each.agent) is None or agent.life.ended:
             continue
+        if each.copies:
+            from identity.profiles.layers import copy_agent_layer
+
+            copy_agent_layer(registry.store, each.copies, agent.session_id)
         elsewhere = {e.checkout for e in each.edits if e.project != agent.location.project}
         if elsewhere or (each.has_moved and agent.location.git_dir):
             from identity.projects.following import follow_repository

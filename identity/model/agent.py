@@ -101,14 +101,33 @@ class Terminal(Frozen):
     session: str | None = None
 
 
+class Reading(Frozen):
+    """What a harness reports about an agent's model. A change of it is no activity."""
+
+    model: str | None = None
+    permission_mode: str | None = None
+    context_percent: int | None = None
+
+
+class RoleChoice(Frozen):
+    """That an agent's role was chosen while it ran."""
+
+    launched_as: str | None = None
+    heard: int | None = None
+    """If the agent chose it, the checksum of the instructions that it was given in reply."""
+
+
 class Launch(Frozen):
     """How the agent was started. This holds for as long as it stays in one process."""
 
     harness: str | None = None
     role: str | None = None
+    role_choice: RoleChoice | None = None
     seat: str | None = None
     parent: str | None = None
     """The session id of the agent that started this subagent."""
+    above_parent: tuple[str, ...] = ()
+    """If its parent is a subagent too, that one's parent and so on upwards."""
     started_by: str | None = None
     """The session id of the agent that started it from a shell, or as a teammate."""
     agent_key: str | None = None
@@ -119,6 +138,8 @@ class Launch(Frozen):
     """Where the harness publishes its own view of the session."""
     inherited: str | None = None
     """The `AGENT_ID_SESSION_ID` that its harness inherited, and so passes on."""
+    folders: Mapping[str, str] | None = None
+    """The variables by which its harness finds the conversation, if a hook has seen them."""
     in_daemon: bool = False
     """Its harness process serves several terminals, with the first one's variables."""
     is_chat: bool = False
@@ -221,6 +242,8 @@ class Life(Frozen):
     ended: Signal | None = None
     successor: str | None = None
     """The session id of the conversation that took its place."""
+    resuming_in: Process | None = None
+    """The process that `resume` started, which stands for its harness until the first hook."""
     own_signal: Signal | None = None
     """What the agent itself last said, until a hook overrules it."""
     first_said: Signal | None = None
@@ -286,6 +309,9 @@ class Agent(Frozen):
     launch: Launch = Launch()
     location: Location = Location()
     life: Life = Life()
+    reading: Reading = Reading()
+    unheard: tuple[int, ...] = ()
+    """The revisions that it has yet to be told of. A change of role is minus its time."""
     least_version: int = 0
     """Keeps `version` rising through a write that does not move `updated_at` forward."""
     changes_logged: int = 0
@@ -296,6 +322,11 @@ class Agent(Frozen):
     @property
     def has_hooks(self) -> bool:
         return self.life.turn is not None or self.location.harness_cwd is not None
+
+    @property
+    def lineage(self) -> tuple[str, ...]:
+        """Its session id, and then those of the agents that it is a subagent of."""
+        return self.session_id, *filter(None, [self.launch.parent]), *self.launch.above_parent
 
     @property
     def version(self) -> int:
@@ -326,6 +357,8 @@ class StateChange(Frozen):
     name: str
     state: State
     reason: StateReason | None = None
+    role: str | None = None
+    """Set if the line is about a change of role and not of state. It is empty for no role."""
 
 
 def state_change(agent: Agent, state: Signal, at: int) -> StateChange:

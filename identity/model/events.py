@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal
 
-from identity.model.agent import State, StateReason, Task
+from identity.model.agent import Reading, State, StateReason, Task
 from identity.model.frozen import Frozen
 
 Kind = Literal[
@@ -49,6 +49,10 @@ class Event(Frozen):
     is_report: bool = False
     """The prompt is a task's report that it is done."""
     started_by: str | None = None
+    reading: Reading = Reading()
+    is_fork: bool = False
+    """It is a copy: of `forked_from`, or else of the conversation that its process has left."""
+    forked_from: str | None = None
     edited: tuple[str, ...] = ()
     """The files that a tool has just written, moved or deleted: absolute, or relative to `cwd`."""
     turn_id: str | None = None
@@ -69,6 +73,9 @@ class Event(Frozen):
     """The reply to this event reaches the model, so it can carry what the agent is owed."""
     takes_notice: bool = False
     """The reply reaches this very agent with its next request, so it can carry news."""
+    may_be_a_subagents: bool = False
+    """The harness does not say whether the agent or one of its subagents reads the reply."""
+    ends_a_subagent: bool = False
     may_be_late: bool = False
     """The harness does not wait for this hook, so the turn or the session may be over by now."""
     subagents_done: bool = False
@@ -118,6 +125,9 @@ class KnownToAgent(Frozen):
     """The revision of each layer of its standing instructions."""
     instructions: int = 0
     """A checksum of their text."""
+    role: str | None = None
+    is_in_doubt: bool = False
+    """A subagent may have been told of the last change in its place."""
     checked: str | None = None
     """The registry's latest revision and the agent's project, as of the last look at the text."""
     neighbours: str | None = None

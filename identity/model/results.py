@@ -36,6 +36,11 @@ class AgentInfo(Frozen):
     branch: str | None = None
     machine: str | None = None
     harness: str | None = None
+    model: str | None = None
+    permission_mode: str | None = None
+    context_percent: int | None = None
+    instructions_pending: bool = False
+    """Its instructions or its role have changed, and it has yet to be told."""
     role: str | None = None
     seat: str | None = None
     alias: str | None = None
@@ -71,6 +76,9 @@ class BriefAgent(Frozen):
     alias: str | None = None
     parent: str | None = None
     waiting_on: str | None = None
+    model: str | None = None
+    """This and `context_percent` are in `whoami` only."""
+    context_percent: int | None = None
     self: bool = False
 
 
@@ -101,6 +109,8 @@ class LayerInfo(Frozen):
     scope: Scope
     project: str | None = None
     role: str | None = None
+    agent: str | None = None
+    """The session id of the one agent that it is for."""
     revision: int
     system_prompt: str = ""
     extra_config: Mapping[str, Any] = NO_KEYS
@@ -158,7 +168,7 @@ class Configured(Frozen):
     role: str | None = None
     takes_effect: str | None = None
     note: str | None = None
-    """Says why nothing changed, and which other changes await review."""
+    """Says what was undone or why nothing changed, and which other changes await review."""
     reach: str | None = None
     """Says so when the change goes to every project."""
     current_config: Config

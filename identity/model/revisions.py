@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Literal, get_args
 
-from identity.model.agent import shown_project
+from identity.model.agent import Agent, shown_project
 from identity.model.frozen import Frozen, replace
 from identity.model.text import Json, merge_patch, one_line, same_json
 
-Scope = Literal["user", "project", "role"]
+Scope = Literal["user", "project", "role", "agent"]
 RevisionStatus = Literal["applied", "pending", "approved", "rejected"]
 SelfEdit = Literal["open", "review", "locked"]
 
@@ -22,10 +22,17 @@ USER = "user"
 
 
 class Audience(Frozen):
-    """Whom a profile is for: a project under each of its names, and a role."""
+    """Whom a profile is for: a project under each of its names, a role, and perhaps one agent."""
 
     projects: tuple[str, ...] = ()
     role: str | None = None
+    agents: tuple[str, ...] = ()
+    """The agent's session id, and then those of the agents that it is a subagent of."""
+
+    def joining_order(self, layer: "Layer") -> tuple[int, bool, int]:
+        """Return a layer's place in its profile. The agent's own comes after its parent's."""
+        depth = self.agents.index(layer.agent) if layer.agent in self.agents else 0
+        return *layer.rank[:2], -depth
 
     def has_role(self, role: str | None) -> bool:
         """Return whether this is its role, in any letter case."""
@@ -39,14 +46,19 @@ class Layer(Frozen):
     audience: Audience = Audience()
 
     @property
-    def rank(self) -> tuple[int, bool]:
-        """Its place in the joining order, from general to particular. A profile has one of each."""
-        return SCOPES.index(self.scope), self.audience.role is not None
+    def agent(self) -> str:
+        """The session id that a layer with the scope `agent` is for, else nothing."""
+        return next(iter(self.audience.agents), "")
+
+    @property
+    def rank(self) -> tuple[int, bool, str]:
+        """How particular it is. A profile has one layer of each rank."""
+        return SCOPES.index(self.scope), self.audience.role is not None, self.agent
 
     @property
     def key(self) -> tuple[Scope, str]:
         """What tells it from the other layers of its project."""
-        return self.scope, (self.audience.role or "").casefold()
+        return self.scope, self.agent or (self.audience.role or "").casefold()
 
 
 class Edit(Frozen):
@@ -99,6 +111,10 @@ class Revision(Frozen):
         return self.author.partition(" of ")[0]
 
 
+def audience_of(agent: Agent, projects: tuple[str, ...]) -> Audience:
+    return Audience(projects=projects, role=agent.launch.role, agents=agent.lineage)
+
+
 def heads_of(revisions: Iterable[Revision]) -> dict[tuple[Scope, str], Revision]:
     """Return the newest applied revision of each layer, from one project's, oldest first."""
     return {each.layer.key: each for each in revisions if each.status == "applied"}
@@ -136,6 +152,8 @@ class InstructionChange(Frozen):
     @property
     def audience(self) -> str:
         audience = self.revision.layer.audience
+        if audience.agents:
+            return "this agent alone"
         where = shown_project(audience.projects[0]) if audience.projects else "every project"
         if not audience.projects and self.revision.layer.scope != "user":
             where = "no project"

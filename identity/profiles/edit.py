@@ -1,5 +1,7 @@
 """Changing a profile. Every change is a new revision, and `self_edit` decides whose count."""
 
+import re
+
 from identity.agents.presence import Presence
 from identity.agents.register import begin_write
 from identity.agents.saving import save
@@ -11,11 +13,13 @@ from identity.model.frozen import Frozen, fields_set, replace
 from identity.model.revisions import USER, Audience, Edit, Layer, Revision, RevisionStatus
 from identity.model.text import Json, compact_json, merge_patch, same_json
 from identity.profiles.layers import Profile, read_profile
+from identity.profiles.unheard import mark_unheard
 from identity.projects.following import follow_repository
 from identity.sources.settings import config_path, load_settings
 from identity.store.registry import Registry
 from identity.store.store import Store
 
+_OUTPUT_OF_SHOW = r"^== \w+ layer.*, revision \d+ by |^No standing instructions apply here\. Add"
 CLEARABLE = ("system_prompt", "extra_config")
 
 
@@ -37,6 +41,8 @@ class Saved(Frozen):
     revision: Revision | None
     is_new: bool = True
     """If not, the edit changed nothing, and `revision` is the one that says the same, if any."""
+    to_be_told: int = 0
+    """How many running agents will hear of it."""
 
 
 def configure(registry: Registry, caller: Caller, place: Place, change: Change) -> Saved:
@@ -44,6 +50,12 @@ def configure(registry: Registry, caller: Caller, place: Place, change: Change) 
     edit = _check(change.edit, _longest_prompt(store, change))
     reason = rules.line(change.reason, "reason", rules.REASON_LIMIT) if change.reason else None
     status = status_of_changes_by(caller)
+    is_anothers = caller.is_reserved or layer.agent != caller.session_id
+    if caller.is_agent and layer.scope == "agent" and is_anothers:
+        raise Refused(
+            "an agent cannot change the instructions of another agent alone; ask the user to run "
+            "`agent-id config set --agent`"
+        )
     follow_repository(registry, place)
     with store.writing(exclusive=True):
         author = _name_author(registry, caller)
@@ -76,7 +88,8 @@ def configure(registry: Registry, caller: Caller, place: Place, change: Change) 
         revision = store.revisions.add(revision)
         if caller.is_agent and status == "applied" and layer.scope == "user":
             store.memos.put("unseen revision", str(revision.number))
-        return Saved(revision=revision)
+        told = mark_unheard(store, Presence(registry), revision) if status == "applied" else 0
+        return Saved(revision=revision, to_be_told=told)
 
 
 def status_of_changes_by(caller: Caller) -> RevisionStatus:
@@ -133,6 +146,12 @@ def _check(edit: Edit, limit: int) -> Edit:
         rules.prompt(edit.system_prompt, "system_prompt", limit)
     if edit.append_prompt is not None:
         rules.prompt(edit.append_prompt, "append_prompt")
+    text = edit.system_prompt or edit.append_prompt or ""
+    if re.search(_OUTPUT_OF_SHOW, text, re.MULTILINE):
+        raise Refused(
+            "the text holds the headings that `agent-id config show` prints; get the instructions "
+            "alone with `agent-id config show --raw`"
+        )
     rules.check_json(edit.extra_config, "extra_config")
     clear = tuple(rules.choice(name, "the field to clear", CLEARABLE) for name in edit.clear)
     return replace(edit, clear=clear)

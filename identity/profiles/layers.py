@@ -50,9 +50,9 @@ def read_profile(store: Store, audience: Audience) -> Profile:
     return Profile(heads=store.revisions.heads(audience))
 
 
-def profile_at(registry: Registry, place: Place, role: str | None) -> Profile:
-    """Return a role's profile in a place, with instructions that have yet to follow it there."""
-    store, audience = registry.store, Audience(projects=place.projects, role=role)
+def profile_at(registry: Registry, place: Place, audience: Audience) -> Profile:
+    """Return a profile, with instructions that have yet to follow their project to this place."""
+    store = registry.store
     heads = {head.layer.rank: head for head in store.revisions.heads(audience)}
     for name in survey(store, registry.env, place).names:
         for each in carried_over(store, name, place):
@@ -61,11 +61,26 @@ def profile_at(registry: Registry, place: Place, role: str | None) -> Profile:
                 heads[each.layer.rank] = (
                     replace(joined(head, each), number=each.number) if head else each
                 )
-    return Profile(heads=[heads[rank] for rank in sorted(heads)])
+    return Profile(
+        heads=sorted(heads.values(), key=lambda head: audience.joining_order(head.layer))
+    )
 
 
 def head_of(store: Store, layer: Layer) -> Revision | None:
     return read_profile(store, layer.audience).head_of(layer)
+
+
+def agent_layer(session_id: str) -> Layer:
+    return Layer(scope="agent", audience=Audience(agents=(session_id,)))
+
+
+def copy_agent_layer(store: Store, origin: str, session_id: str) -> None:
+    """Give a new agent the instructions that another has for itself alone."""
+    head = head_of(store, agent_layer(origin))
+    if head and (head.system_prompt or head.extra_config):
+        copy = replace(head, layer=agent_layer(session_id), base=0, joins=head.uid, undoes=None)
+        with store.writing(exclusive=True):
+            store.revisions.add(replace(copy, author_id=None, reason=f"copied from {origin}"))
 
 
 def default_scope(audience: Audience) -> Scope:
@@ -78,6 +93,13 @@ def choose_layer(audience: Audience, scope: str | None, *, for_role: bool = Fals
     `for_role` says that the change names the audience's role, so it must reach nobody else.
     """
     chosen = rules.choice(scope or default_scope(audience), "scope", SCOPES)
+    if chosen == "agent":
+        if for_role or not audience.agents:
+            raise Refused(
+                "the scope agent takes no role, and needs an agent: name one with --agent, or "
+                "if you are one, register first"
+            )
+        return agent_layer(audience.agents[0])
     if chosen == "user":
         return Layer(scope="user", audience=Audience(role=audience.role if for_role else None))
     if chosen == "project" and not audience.projects:
@@ -86,4 +108,4 @@ def choose_layer(audience: Audience, scope: str | None, *, for_role: bool = Fals
         return Layer(scope="project", audience=Audience(projects=audience.projects))
     if not audience.role:
         raise Refused("there is no role here; name one, or use the scope project or user")
-    return Layer(scope="role", audience=audience)
+    return Layer(scope="role", audience=replace(audience, agents=()))

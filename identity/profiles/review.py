@@ -1,5 +1,6 @@
 """The user's say over profiles: approving or rejecting a proposal, and rolling back."""
 
+from identity.agents.presence import Presence
 from identity.callers.caller import Caller
 from identity.git.project import Place
 from identity.model.agent import is_path
@@ -7,9 +8,11 @@ from identity.model.errors import Refused
 from identity.model.frozen import replace
 from identity.model.revisions import Edit, Layer, Revision
 from identity.model.text import same_json
-from identity.profiles.edit import Conflict, apply_edit
+from identity.profiles.edit import Conflict, Saved, apply_edit
 from identity.profiles.layers import head_of
 from identity.profiles.take_back import restoring
+from identity.profiles.unheard import mark_unheard
+from identity.store.registry import Registry
 from identity.store.store import Store
 
 
@@ -30,7 +33,8 @@ def before_and_after(store: Store, place: Place, number: int) -> tuple[Revision 
     return head, replace(revision, system_prompt=prompt, extra_config=extra_config)
 
 
-def approve(store: Store, caller: Caller, place: Place, number: int, *, force: bool) -> Revision:
+def approve(registry: Registry, caller: Caller, place: Place, number: int, *, force: bool) -> Saved:
+    store = registry.store
     with store.writing(exclusive=True):
         proposal = _require_proposal(store, caller, number, "approve")
         layer, edit = layer_today(store, place, proposal), proposal.edit or Edit()
@@ -55,7 +59,8 @@ def approve(store: Store, caller: Caller, place: Place, number: int, *, force: b
             reason=": ".join(filter(None, (f"approved revision {number}", proposal.reason))),
         )
         store.revisions.save(replace(proposal, status="approved"))
-        return store.revisions.add(applied)
+        applied = store.revisions.add(applied)
+        return Saved(revision=applied, to_be_told=mark_unheard(store, Presence(registry), applied))
 
 
 def reject(store: Store, caller: Caller, number: int) -> Revision:

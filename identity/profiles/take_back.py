@@ -1,29 +1,51 @@
 """Taking something out of a profile again: the newest change, or one line."""
 
 from identity.model.errors import Refused
-from identity.model.revisions import Edit, Revision
-from identity.model.text import quoted
+from identity.model.frozen import replace
+from identity.model.revisions import Edit, Revision, joined
+from identity.model.text import quoted, same_json
 from identity.profiles.edit import CLEARABLE
 
 _LINES_NAMED = 5
 
 
-def newest_change(applied: list[Revision]) -> tuple[Revision, Edit]:
-    """Return the newest change that has not been undone, and the edit that takes it back.
+def newest_change(applied: list[Revision], author: str | None) -> tuple[Revision, Edit]:
+    """Return the change to undo, and the edit that takes it back and keeps what came later.
 
-    `applied` is oldest first. Undoing again and again goes further back, as in an editor.
+    That is the author's newest that is in force, or else anybody's. `applied` is oldest first.
+    Undoing again and again goes further back, as in an editor.
     """
-    undone = {each.undoes for each in applied}
+    undone, by_number = {each.undoes for each in applied}, {each.number: each for each in applied}
     # A revision that only carried a text over to an empty layer is nobody's change.
     changes = [each for each in applied if each.base or not each.joins]
     changes = [each for each in changes if each.undoes is None and each.uid not in undone]
-    if not changes:
+    own = [each for each in changes if each.author == author and not each.joins]
+    for change in (*reversed(own), *reversed(changes)):
+        head = next(each for each in reversed(applied) if each.layer.rank == change.layer.rank)
+        if edit := _taking_back(change, by_number.get(change.base), head):
+            return change, edit
+    raise Refused("there is no change to undo here; to drop a line, use `agent-id config remove`")
+
+
+def _taking_back(change: Revision, before: Revision | None, head: Revision) -> Edit | None:
+    """Return the edit that takes a change out of a layer, or None if nothing of it is left."""
+    if same_json(head.content, change.content):
+        return restoring(before)
+    before = before or replace(change, system_prompt="", extra_config={})
+    old, new, now = (each.system_prompt.split("\n") for each in (before, change, head))
+    was, made, has = (each.extra_config for each in (before, change, head))
+    keys = [key for key in was | made if not same_json(was.get(key), made.get(key))]
+    still_so = [line in now for line in new if line.strip() and line not in old]
+    still_so += [line not in now for line in old if line.strip() and line not in new]
+    still_so += [same_json(has.get(key), made.get(key)) for key in keys]
+    if not any(still_so):
+        return None
+    if not all(still_so):
         raise Refused(
-            "there is no change to undo here; to drop a line, use `agent-id config remove`"
+            f"revision {change.number} cannot be undone by itself, since {head.author} has changed "
+            "the same text since; give the layer's whole new text instead"
         )
-    change = changes[-1]
-    before = next((each for each in applied if each.number == change.base), None)
-    return change, restoring(before)
+    return restoring(joined(head, before, change))
 
 
 def restoring(revision: Revision | None) -> Edit:

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 
-from identity.agents.instruction_log import mark_seen
+from identity.agents.instruction_log import describe, mark_seen
 from identity.agents.me import Me
 from identity.model import rules
 from identity.model.errors import Refused
 from identity.model.frozen import Frozen, replace
-from identity.model.revisions import Edit, Layer, Revision
+from identity.model.results import Configured
+from identity.model.revisions import Edit, Layer, Revision, audience_of
 from identity.profiles import review, take_back
 from identity.profiles.edit import Change, Saved, configure, status_of_changes_by
 from identity.profiles.layers import Profile, choose_layer, profile_at, read_profile
-from identity.profiles.views import ProfileUpdate
+from identity.profiles.roles import choose_role
+from identity.profiles.views import ProfileUpdate, became
 from identity.store.registry import Registry
 
 
@@ -32,12 +34,14 @@ class Profiles:
         scope: str | None,
         role: str | None,
         on_saved_for_all: Callable[[Revision], None],
+        about: Me | None = None,
     ) -> None:
+        """`about` is the agent whose profile it is, if that is not the caller."""
+        self._place, audience = (about or me).place, (about or me).audience
+        self._default_scope = "agent" if about else None
         self._on_saved_for_all = on_saved_for_all
         self._registry, self._me, self._store = registry, me, registry.store
-        self._audience = (
-            me.audience if role is None else replace(me.audience, role=rules.role(role))
-        )
+        self._audience = audience if role is None else replace(audience, role=rules.role(role))
         self._names_role = role is not None
         self._scope = scope
         if scope is not None:
@@ -58,10 +62,13 @@ class Profiles:
     def undo(self, expected: int | None = None, reason: str | None = None) -> ProfileUpdate:
         current = read_profile(self._store, self._audience).revision
         applied = self._in_scope(self._store.revisions.history(self._audience, "applied"))
-        undone, edit = take_back.newest_change(self._of_named_role(applied))
+        author = self._me.agent if self._me.caller.is_agent else None
+        undone, edit = take_back.newest_change(
+            self._changeable(applied), author and str(author.name)
+        )
         change = Change(
             edit=edit,
-            layer=review.layer_today(self._store, self._me.place, undone),
+            layer=review.layer_today(self._store, self._place, undone),
             audience=self._audience,
             expected_revision=current if expected is None else expected,
             reason=reason or f"undo revision {undone.number}",
@@ -69,15 +76,24 @@ class Profiles:
         )
         newest = next(each for each in self.history() if each.status == "applied")
         is_another_roles = newest.number > applied[-1].number
-        return replace(self._save(change), passed_over=newest if is_another_roles else None)
+        passed_over = newest if is_another_roles and newest.layer.audience.role else None
+        taken_back = describe(self._store, undone)
+        return replace(self._save(change), passed_over=passed_over, undone=taken_back)
+
+    def become(self, role: str | None) -> Configured:
+        """Give the caller a role, or with None the one that it was launched with."""
+        before = self._me.role
+        agent = choose_role(self._registry, self._me.caller, None, role, is_shown=True)
+        profile = profile_at(self._registry, self._place, audience_of(agent, self._place.projects))
+        return became(agent.launch.role, profile, has_changed=agent.launch.role != before)
 
     def remove(self, text: str, reason: str | None = None) -> ProfileUpdate:
         profile = read_profile(self._store, self._audience)
-        heads = self._of_named_role(self._in_scope(profile.heads))
+        heads = self._changeable(self._in_scope(profile.heads))
         head, edit = take_back.without_line(heads, text)
         change = Change(
             edit=edit,
-            layer=review.layer_today(self._store, self._me.place, head),
+            layer=review.layer_today(self._store, self._place, head),
             audience=self._audience,
             expected_revision=profile.revision,
             reason=reason,
@@ -85,9 +101,7 @@ class Profiles:
         return self._save(change)
 
     def report(self) -> ProfileReport:
-        heads = self._in_scope(
-            profile_at(self._registry, self._me.place, self._audience.role).heads
-        )
+        heads = self._in_scope(profile_at(self._registry, self._place, self._audience).heads)
         self._mark_seen(heads, with_earlier=True)
         history = self.history()
         # The newest revision of each layer says whether its role still has anything.
@@ -124,7 +138,7 @@ class Profiles:
                 raise Refused("no revision applies here; `agent-id config history --all` lists all")
             number = history[0].number
         if other is None:
-            old, new = review.before_and_after(self._store, self._me.place, number)
+            old, new = review.before_and_after(self._store, self._place, number)
             self._mark_seen([new], with_earlier=False)
             return old, new
         old = review.require_revision(self._store, number) if number else None
@@ -135,32 +149,40 @@ class Profiles:
         store, edit = self._store, review.restoring_edit(self._store, number)
         own = None
         if number and self._scope is None:
-            own = review.layer_today(store, self._me.place, review.require_revision(store, number))
+            own = review.layer_today(store, self._place, review.require_revision(store, number))
         is_meant = own and (not self._names_role or self._audience.has_role(own.audience.role))
         layer = own if own and is_meant else self._layer()
         reason = reason or f"rollback to revision {number}"
         return self._save(Change(edit=edit, layer=layer, audience=layer.audience, reason=reason))
 
     def approve(self, number: int, *, force: bool) -> ProfileUpdate:
-        applied = review.approve(self._store, self._me.caller, self._me.place, number, force=force)
-        return self._update(Saved(revision=applied))
+        caller = self._me.caller
+        return self._update(
+            review.approve(self._registry, caller, self._place, number, force=force)
+        )
 
     def reject(self, number: int) -> ProfileUpdate:
         return self._update(Saved(revision=review.reject(self._store, self._me.caller, number)))
 
     def _layer(self) -> Layer:
-        return choose_layer(self._audience, self._scope, for_role=self._names_role)
+        return choose_layer(
+            self._audience, self._scope or self._default_scope, for_role=self._names_role
+        )
 
     def _in_scope(self, revisions: list[Revision]) -> list[Revision]:
         return [each for each in revisions if self._scope in (None, each.layer.scope)]
 
-    def _of_named_role(self, revisions: list[Revision]) -> list[Revision]:
-        """Return those that a change may touch. One that names a role must reach nobody else."""
-        return [each for each in revisions if each.layer.audience.role or not self._names_role]
+    def _changeable(self, revisions: list[Revision]) -> list[Revision]:
+        """Return those that a change may touch. One for a role or an agent reaches nobody else."""
+        if self._names_role:
+            return [each for each in revisions if each.layer.audience.role]
+        is_for_one = self._default_scope and not self._scope
+        agents = (*self._audience.agents[:1], *([] if is_for_one else [""]))
+        return [each for each in revisions if each.layer.agent in agents]
 
     def _save(self, change: Change) -> ProfileUpdate:
         caller = self._me.caller
-        saved = configure(self._registry, caller, self._me.place, change)
+        saved = configure(self._registry, caller, self._place, change)
         revision = saved.revision if saved.is_new else None
         if revision and revision.status == "applied" and revision.layer.scope == "user":
             if caller.is_agent:
@@ -180,6 +202,7 @@ class Profiles:
         return ProfileUpdate(
             revision=revision,
             is_new=saved.is_new,
+            to_be_told=saved.to_be_told,
             change=change,
             earlier=revisions.get(revision.base) if revision and saved.is_new else None,
             proposals=revisions.history(self._audience, "pending"),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from identity.model.agent import shown_project
 from identity.model.frozen import Frozen
 from identity.model.results import Config, Configured, LayerInfo, SelfModification
-from identity.model.revisions import Audience, Layer, Revision, SelfEdit
+from identity.model.revisions import Audience, InstructionChange, Layer, Revision, SelfEdit
 from identity.model.rules import PROMPT_LIMIT
 from identity.profiles.layers import Profile, choose_layer, default_scope
 from identity.sources.texts import passage
@@ -28,6 +28,8 @@ class ProfileUpdate(Frozen):
     audience: Audience
     profile: Profile
     """The audience's profile afterwards."""
+    to_be_told: int = 0
+    undone: InstructionChange | None = None
     passed_over: Revision | None = None
     """A newer change that an undo has left alone, since it is for another role."""
 
@@ -53,6 +55,7 @@ def layer_info(revision: Revision) -> LayerInfo:
         scope=revision.layer.scope,
         project=shown_project(audience.projects[0]) if audience.projects else None,
         role=audience.role,
+        agent=revision.layer.agent or None,
         revision=revision.number,
         system_prompt=revision.system_prompt,
         extra_config=revision.extra_config,
@@ -77,8 +80,21 @@ def configured(update: ProfileUpdate) -> Configured:
     )
 
 
+def became(role: str | None, profile: Profile, *, has_changed: bool) -> Configured:
+    has_own = any(each.layer.audience.role and each.system_prompt for each in profile.heads)
+    return Configured(
+        status="applied",
+        changed=has_changed,
+        revision=profile.revision,
+        role=role,
+        takes_effect=_text("became"),
+        note=_text("empty-role", role=role) if role and not has_own else None,
+        current_config=config(profile),
+    )
+
+
 def note(update: ProfileUpdate) -> str | None:
-    """Return why nothing changed, and which other changes still await review."""
+    """Return what was undone or why nothing changed, and which other changes still await review."""
     revision, change, sentences = update.revision, update.change, []
     if change and not update.is_new and not (revision and revision.status == "pending"):
         has_text = revision and (revision.system_prompt or revision.extra_config)
@@ -90,6 +106,9 @@ def note(update: ProfileUpdate) -> str | None:
             for head in update.profile.heads
             if head.layer.rank != change.layer.rank and getattr(head, field.strip().lower())
         ]
+    if (undone := update.undone) and update.has_changed:
+        number, author = undone.revision.number, undone.revision.author
+        sentences.append(_text("undone", revision=number, author=author, text=undone.text))
     if newer := update.passed_over:
         role = newer.layer.audience.role
         sentences.append(_text("passed-over", revision=newer.number, role=role))
@@ -108,7 +127,8 @@ def name_layer(layer: Layer) -> str:
 
 def _reach(update: ProfileUpdate) -> str | None:
     """Return a warning for a change that goes to every project."""
-    is_everywhere = update.revision and not update.revision.layer.audience.projects
+    audience = update.revision and update.revision.layer.audience
+    is_everywhere = audience and not (audience.projects or audience.agents)
     return _text("everywhere") if is_everywhere else None
 
 

@@ -142,8 +142,6 @@ class Hooks(NamingUs):
     """Each event's `matcher`, and any further fields of its handler."""
     are_still_elsewhere: bool = False
     """Whether they work from another file, until `setup` has moved them to this one."""
-    extra: Mapping[str, Json] = field(default_factory=dict)
-    """A second handler for some of the events, with a matcher of its own."""
 
     keys: ClassVar[Keys] = ("hooks",)
 
@@ -157,7 +155,7 @@ class Hooks(NamingUs):
 
     def add(self, document: Document) -> None:
         ours = [_command_at(document, keys) for keys in own_handlers(document)]
-        for event, options in self._wanted:
+        for event, options in self.events.items():
             kept = self._keeper(document, event, options)
             if not kept and self._is_called_by_user(document, event):
                 continue
@@ -218,12 +216,8 @@ class Hooks(NamingUs):
         return None
 
     def _strays(self, document: Document) -> Iterator[Keys]:
-        kept = [self._keeper(document, event, options) for event, options in self._wanted]
+        kept = [self._keeper(document, event, options) for event, options in self.events.items()]
         return (keys for keys in own_handlers(document) if keys not in kept)
-
-    @property
-    def _wanted(self) -> list[tuple[str, Json]]:
-        return [*self.events.items(), *self.extra.items()]
 
 
 def _handlers(document: Document) -> Iterator[Keys]:

@@ -22,6 +22,8 @@ _PLAIN_WORD = r"-*[A-Za-z][\w-]*"  # PowerShell would read `1e3` as a number, an
 class Command(Frozen):
     argv: tuple[str, ...]
     variables: Mapping[str, str] = NO_KEYS
+    unset: tuple[str, ...] = ()
+    """Variables that it must not inherit."""
     directory: str | None = None
     takes_terminal: bool = False
     """It runs in the user's terminal until they leave it."""
@@ -39,13 +41,15 @@ class Command(Frozen):
     def for_powershell(self) -> str:
         quote = quote_for_powershell
         steps = [f"$env:{name} = {quote(value)}" for name, value in self.variables.items()]
+        steps += [f"$env:{name} = $null" for name in self.unset]
         if self.directory:
             steps.insert(0, f"cd -LiteralPath {quote(self.directory)} -ErrorAction Stop")
         words = (word if re.fullmatch(_PLAIN_WORD, word) else quote(word) for word in self.argv)
         return "; ".join([*steps, " ".join(words)])
 
     def for_posix(self) -> str:
-        words = [f"{name}={shlex.quote(value)}" for name, value in self.variables.items()]
+        words = [f"{name}={_quote_bytes(value)}" for name, value in self.variables.items()]
+        words += ["env", *(f"-u {name}" for name in self.unset)] if self.unset else []
         line = " ".join([*words, shlex.join(self.argv)])
         return f"cd {_quote_bytes(self.directory)} && {line}" if self.directory else line
 

@@ -4,6 +4,7 @@ Each agent has a fixed number of slots, which it uses in turn. So the log stays 
 has to count its rows.
 """
 
+import json
 from collections.abc import Iterator
 
 from identity.model.agent import StateChange, StateReason
@@ -23,6 +24,7 @@ class LogTable:
         """Store a change. `number` counts the changes of this one agent."""
         columns = {"session_id": change.session_id, "slot": number % LOG_CHANGES_PER_AGENT}
         row = {"at": change.at, "name": change.name, "state": change.state, "reason": change.reason}
+        row["document"] = None if change.role is None else json.dumps({"role": change.role})
         insert(self._database, "changes", columns | row, key=list(columns))
 
     def after(
@@ -35,12 +37,15 @@ class LogTable:
         while True:
             where, parameters = all_of([*filters, rest])
             rows = self._database.query(
-                f"SELECT at, session_id, slot, name, state, reason FROM changes WHERE {where} "
-                f"ORDER BY at, session_id, slot LIMIT {_PAGE}",
+                f"SELECT at, session_id, slot, name, state, reason, document FROM changes "
+                f"WHERE {where} ORDER BY at, session_id, slot LIMIT {_PAGE}",
                 parameters,
             )
-            for at, whose, _, name, state, why in rows:
-                yield StateChange(at=at, session_id=whose, name=name, state=state, reason=why)
+            for at, whose, _, name, state, why, document in rows:
+                more = json.loads(document) if document else {}
+                yield StateChange(
+                    at=at, session_id=whose, name=name, state=state, reason=why, **more
+                )
             if len(rows) < _PAGE:
                 return
             rest = "(at, session_id, slot) > (?, ?, ?)", rows[-1][:3]

@@ -27,13 +27,13 @@ class RevisionTable:
         found = self._select((f"number IN ({newest})", parameters), audience)
         # Format 1 may hold a layer for each spelling of a role. The exact spelling wins.
         found.sort(key=lambda head: head.layer.audience.role == audience.role)
-        by_rank: dict[tuple[int, bool], Revision] = {}
+        by_rank: dict[tuple[int, bool, str], Revision] = {}
         for head in reversed(found):
             winner = by_rank.setdefault(head.layer.rank, head)
             is_named_alike = winner.layer.audience.projects[:1] == head.layer.audience.projects[:1]
             if not (is_named_alike or self._was_built_on(head, audience)):
                 by_rank[head.layer.rank] = joined(winner, head)
-        return [by_rank[rank] for rank in sorted(by_rank)]
+        return sorted(by_rank.values(), key=lambda head: audience.joining_order(head.layer))
 
     def history(
         self,
@@ -73,6 +73,8 @@ class RevisionTable:
         project = index_key(revision.site, next(iter(layer.audience.projects), ""))
         if layer.scope == "user":
             project = _EVERY_PROJECT
+        elif layer.scope == "agent":
+            project = _of_agent(layer.agent)
         columns = {
             "number": revision.number,
             "status": revision.status,
@@ -83,6 +85,14 @@ class RevisionTable:
             "document": codec.dumps(revision),
         }
         insert(self._database, "revisions", columns, key=["number"])
+
+    def delete_of_agents(self, session_ids: Sequence[str]) -> None:
+        """Delete the agents' own layers. The newest row stays empty, so no number is used twice."""
+        where, parameters = one_of("project", list(map(_of_agent, session_ids)))
+        emptied = "status = 'pruned', project = '@', document = '{}'"
+        self._database.execute(f"UPDATE revisions SET {emptied} WHERE {where}", parameters)
+        older = "number < (SELECT MAX(number) FROM revisions)"
+        self._database.execute(f"DELETE FROM revisions WHERE project = '@' AND {older}")
 
     def _was_built_on(self, head: Revision, audience: Audience) -> bool:
         """Return whether a later change, under another spelling of the origin, knew this text."""
@@ -95,13 +105,12 @@ class RevisionTable:
 
     def _in_projects(self, audience: Audience) -> Condition:
         names = [index_key(self._database.site, name) for name in audience.projects or ("",)]
-        return one_of("project", [_EVERY_PROJECT, *names])
+        return one_of("project", [_EVERY_PROJECT, *names, *map(_of_agent, audience.agents)])
 
     def _select(self, where: Condition, audience: Audience | None = None) -> list[Revision]:
         """Return revisions, oldest first. Roles are compared here, as SQLite folds only ASCII."""
-        sql = (
-            f"SELECT number, role, format, document FROM revisions WHERE {where[0]} ORDER BY number"
-        )
+        columns = "number, role, format, document"
+        sql = f"SELECT {columns} FROM revisions WHERE status <> 'pruned' AND {where[0]} ORDER BY 1"
         return [
             self._decode(number, written_in, document)
             for number, role, written_in, document in self._database.query(sql, where[1])
@@ -116,3 +125,8 @@ class RevisionTable:
                 f"the registry {self._database.location} holds a damaged record for profile "
                 f"revision {number} ({error}); restore the registry from a backup"
             ) from None
+
+
+def _of_agent(session_id: str) -> str:
+    """Return the column `project` of a layer with the scope `agent`."""
+    return f"@{session_id}"

@@ -49,7 +49,7 @@ def test_the_catalogue_without_the_panel_fits_its_budget():
         for name in TOOLS
     ]
     whole = {"tools": read, "instructions": document("instructions")}
-    assert len(json.dumps(whole, separators=(",", ":")).encode()) <= 5500
+    assert len(json.dumps(whole, separators=(",", ":")).encode()) < 5800
 
 
 def test_the_first_250_characters_of_the_instructions_stand_alone():

@@ -23,6 +23,7 @@ COMMANDS = {
     "log": "print what has happened to agents",
     "who": "list the agents that have edited a file",
     "config": "read, change and review standing instructions",
+    "role": "print or change the role of an agent",
     "prime": "print the guide for agents",
     "prune": "forget old agents and free their names",
     "import": "read agents and profiles from a directory",

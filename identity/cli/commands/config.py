@@ -1,7 +1,8 @@
 """Read, change and review the standing instructions that apply in this directory.
 
 A change applies to this project, unless you add --scope user for every project.
-With --role it reaches only the agents that have that role.
+With --role it reaches only the agents that have that role, and with --agent
+only that one and its subagents.
 """
 
 import os
@@ -25,7 +26,8 @@ from identity.sources.files import MEBIBYTE, decode, read_text
 EXAMPLES = """
 agent-id config set --append "Run the tests before you commit."
 agent-id config set --scope user --file instructions.md
-agent-id config show --role reviewer
+agent-id config set --agent Rowan --append "Only touch the tests."
+agent-id config show --raw >> AGENTS.md
 agent-id config remove "Run the tests"
 agent-id config undo
 agent-id config history
@@ -48,7 +50,7 @@ _ACTION_EXAMPLES = {
     "reject": "agent-id config reject 4",
 }
 
-_SCOPE_HELP = "user (every project), project (this one), or role (your own role here)"
+_SCOPE_HELP = "user (every project), project (this one), role (yours here) or agent (you)"
 
 _Action = Callable[[Profiles, Namespace], None]
 
@@ -66,12 +68,16 @@ def add_arguments(parser: ArgumentParser) -> None:
         child.set_defaults(action=function)
         child.add_argument("--scope", help=_SCOPE_HELP)
         child.add_argument("--role", help="for agents with this role")
+        child.add_argument("--agent", metavar="AGENT", help="for this one agent")
         child.add_argument("--json", action="store_true", help="print JSON")
         if writes:
             child.add_argument("--reason", metavar="TEXT", help="why, for the history")
         return child
 
-    action("show", _show, "print each layer, and any change that awaits review")
+    option = action(
+        "show", _show, "print each layer, and any change that awaits review"
+    ).add_argument
+    option("--raw", action="store_true", help="print the text alone, as agents get it")
     option = action(
         "set", _set, "save an instruction, or replace those of one layer", writes=True
     ).add_argument
@@ -115,7 +121,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(request: Request, args: Namespace) -> int:
     try:
-        args.action(request.about_directory().profiles(args.scope, args.role), args)
+        profiles = request.about_directory().profiles(args.scope, args.role, agent=args.agent)
+        args.action(profiles, args)
     except NoProject:
         raise Refused(
             "there is no project in this directory; run this in the project's folder, or add "
@@ -130,6 +137,8 @@ def _show(profiles: Profiles, args: Namespace) -> None:
         waiting = [profile_text.revision_json(proposal) for proposal in report.proposals]
         more = {"pending": waiting, "other_roles": report.other_roles}
         print_json(views.config(report.profile).to_dict() | more)
+    elif args.raw:
+        profile_text.print_raw(report.profile.system_prompt)
     else:
         profile_text.print_profile(report)
 

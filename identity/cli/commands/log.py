@@ -46,7 +46,10 @@ def _json_line(change: LogLine) -> str:
     if isinstance(change, InstructionChange):
         return safe_json({"at": stamp(change.at)} | change.to_dict())
     fields = {"at": stamp(change.at), "session_id": change.session_id, "name": change.name}
-    return safe_json(fields | {"state": change.state, "state_reason": change.reason})
+    fields["state"] = change.state
+    if change.role is not None:
+        return safe_json(fields | {"state_reason": "role", "role": change.role or None})
+    return safe_json(fields | {"state_reason": change.reason})
 
 
 def _plain_line(change: LogLine) -> str:
@@ -55,12 +58,15 @@ def _plain_line(change: LogLine) -> str:
         fields = change.to_dict()
         columns = [fields[key] for key in ("name", "session_id", "state", "state_reason")]
         return tab_separated(when, *columns, _what_was_saved(change))
-    return tab_separated(when, change.name, change.session_id, change.state, change.reason or "")
+    why = [change.reason or ""] if change.role is None else ["role", change.role]
+    return tab_separated(when, change.name, change.session_id, change.state, *why)
 
 
 def _terminal_line(change: LogLine) -> str:
     if isinstance(change, InstructionChange):
         state, who = "changed instructions", f"{change.revision.author}, {_what_was_saved(change)}"
+    elif change.role is not None:
+        state, who = "changed role", f"{change.name}, to {change.role or 'none'}"
     else:
         state, who = ": ".join(filter(None, (change.state, change.reason))), change.name
     return f"{local_stamp(change.at)}  {one_line(state):<21} {one_line(who)}"

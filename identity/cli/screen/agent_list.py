@@ -150,7 +150,8 @@ class AgentList(ScrollView, can_focus=True):
             doing = longer
         overlap = one_line(describe_overlaps(roster.overlaps_of(snapshot), layout.realm))
         notes = doing, Text(overlap and f"! {overlap}", "yellow"), Text(_way_back(snapshot), "dim")
-        return [Text.assemble(indent, note) for note in notes if note]
+        pending = Text("Has yet to hear of new instructions" * snapshot.has_yet_to_hear, "dim")
+        return [Text.assemble(indent, note) for note in (*notes, pending) if note]
 
     def _line_at(self, y: int) -> _Line | None:
         number = self.scroll_offset.y + y

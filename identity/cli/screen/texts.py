@@ -109,6 +109,9 @@ def _facts(found: Details, look: Look) -> Table:
         "Overlaps": [describe_overlaps([each], agent.name.realm) for each in overlaps],
         "Pane": [look.panes.get(agent.session_id)],
         "Harness": [launch.harness],
+        "Model": [agent.reading.model],
+        "Mode": [agent.reading.permission_mode],
+        "Context": [None if (used := agent.reading.context_percent) is None else f"{used}% used"],
         "Alias": [agent.alias],
         "Role": [launch.role],
         "Seat": [launch.seat],
@@ -137,5 +140,8 @@ def _events(found: Details) -> Text:
     lines = [Text("RECENT EVENTS" if found.events else "No recent events.", "dim")]
     for change in found.events:
         when = local_stamp(change.at)
-        lines.append(Text.assemble((when, "dim"), "  ", state_text(change.state, change.reason)))
+        what = state_text(change.state, change.reason)
+        if change.role is not None:
+            what = Text(one_line(f"role: {change.role or 'none'}"))
+        lines.append(Text.assemble((when, "dim"), "  ", what))
     return Text("\n").join(lines)

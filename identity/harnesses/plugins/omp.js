@@ -25,7 +25,9 @@ export default function (pi) {
     const file = ctx.sessionManager.getSessionFile();
     if (file) family.byFile.set(file, session.session_id);
     const title = ctx.sessionManager.getSessionName?.();
-    return send({ event, ...session, session_file: file, cwd: ctx.cwd, title, ...details });
+    const reading = { model: ctx.model?.id, context_percent: ctx.getContextUsage?.()?.percent };
+    const place = { session_file: file, cwd: ctx.cwd };
+    return send({ event, ...session, ...place, ...reading, title, ...details });
   }
 
   function describe({ sessionManager }) {
@@ -83,7 +85,7 @@ export default function (pi) {
       else summaries = saved ?? { count: 0 };
       inTurn = false;
       watchTitle(ctx);
-      await forward(event, ctx);
+      await forward(event, ctx, { reason });
     });
   }
 
@@ -122,7 +124,6 @@ export default function (pi) {
   pi.on("tool_result", async ({ type, toolName: tool, toolCallId: call, details, isError }, ctx) => {
     proposedPlan ||= ctx.hasUI && Boolean(details?.xdev?.inner?.planFilePath);
     const edited = isError ? [] : editedFiles(tool, details ?? {});
-    if (!edited.length && tool !== "ask") return;
     const { context } = await forward(type, ctx, { edited, call });
     if (context) tell(ctx, context);
   });

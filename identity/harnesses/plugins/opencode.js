@@ -74,7 +74,8 @@ export const AgentId = async ({ client, directory }) => {
       }
     },
     "chat.message": async ({ sessionID, agent }, { message, parts }) => {
-      const { notice } = await forward(sessionID, "chat.message", { agent, prompt: wordsOf(parts) });
+      const details = { agent, prompt: wordsOf(parts), model: message.model?.modelID };
+      const { notice } = await forward(sessionID, "chat.message", details);
       if (!(await sessions.get(sessionID)).parent_id) current = sessionID;
       if (notice) parts.push(hiddenPart(message, notice));
     },
@@ -89,10 +90,11 @@ export const AgentId = async ({ client, directory }) => {
     },
     // A tool that fails or is refused does not get this far.
     "tool.execute.after": async ({ sessionID, tool, args }, result) => {
-      if (!EDIT_TOOLS.includes(tool)) return;
-      const edit = { file: args?.filePath, patch: args?.patchText };
+      const edit = EDIT_TOOLS.includes(tool) ? { file: args?.filePath, patch: args?.patchText } : {};
       const { notice } = await forward(sessionID, "tool.execute.after", edit);
-      if (notice) result.output += `\n\n${notice}`;
+      if (!notice) return;
+      if (Array.isArray(result.content)) result.content.push({ type: "text", text: notice });
+      else result.output += `\n\n${notice}`;
     },
     // The system prompt is built anew for every request. Some providers take only one part.
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {

@@ -19,6 +19,7 @@ async function setup(ctx) {
   });
   const notices = new Map(); // session -> id of a user's message -> what the model reads with it
   const inTurn = new Set();
+  const executing = new Set(); // sessions in which a script is calling tools
   const withTasks = new Map(); // session -> the tasks that run on after its turn
   const unattended = new Set(); // sessions that nobody has open
   let toolsAreListed;
@@ -35,6 +36,7 @@ async function setup(ctx) {
   async function endTurn(id, error) {
     const isSubagent = (await open(id)).parent_id;
     inTurn.delete(id);
+    executing.delete(id);
     const tasks = withTasks.get(id);
     const sent = forward(id, "session.idle", { error, tasks });
     await Promise.all([sent, (isSubagent || (unattended.has(id) && !tasks)) && close(id)]);
@@ -51,6 +53,11 @@ async function setup(ctx) {
       // a tool call outside a turn for the start of one.
       if (!inTurn.has(id)) await forward(id, "tool.execute.before");
       inTurn.add(id);
+    } else if (type === "session.step.started") {
+      const session = await open(id);
+      if (session.model === data.model?.id) return;
+      session.model = data.model?.id;
+      await forward(id, "session.updated");
     } else if (TURN_END.test(type)) {
       const failure = type.endsWith("failed") ? (data.error?.type ?? type) : undefined;
       await endTurn(id, type.endsWith("interrupted") ? "MessageAbortedError" : failure);
@@ -88,9 +95,17 @@ async function setup(ctx) {
     if (tasks.length) withTasks.set(sessionID, tasks);
   });
 
+  await ctx.tool.hook("execute.before", (call) => {
+    if (call.tool === "execute") executing.add(call.sessionID);
+  });
+
   await ctx.tool.hook("execute.after", async (call) => {
-    if (call.status !== "completed" || !EDIT_TOOLS.includes(call.tool)) return;
-    const edit = { file: call.input?.path, patch: call.input?.patchText };
+    if (call.tool === "execute") executing.delete(call.sessionID);
+    if (call.status !== "completed") return;
+    // What `execute` calls returns to its script and not to the model. Its own result follows.
+    const isEdit = EDIT_TOOLS.includes(call.tool);
+    if (!isEdit && call.tool !== "execute" && executing.has(call.sessionID)) return;
+    const edit = isEdit ? { file: call.input?.path, patch: call.input?.patchText } : {};
     const { notice } = await forward(call.sessionID, "tool.execute.after", edit);
     if (notice) call.result = withText(call.result, notice);
   });

@@ -44,6 +44,10 @@ def changed_instructions(profile: Profile, limit: int) -> str:
     return f"{heading} {text or _text('no-instructions')}"
 
 
+def new_role(role: str | None) -> str:
+    return _text("role", role=role) if role else _text("no-role")
+
+
 def instructions_replaced() -> str:
     """Return the notice for a harness in which the new start context has replaced the old."""
     return _text("instructions-replaced")

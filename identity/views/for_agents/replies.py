@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 _ADDED_TO_THE_RUST_RECORD = (
     "state_reason state_source project branch machine harness role seat alias parent waiting_on "
-    "waiting_on_state successor terminal address files started_by background"
+    "waiting_on_state successor terminal address files started_by background model "
+    "permission_mode context_percent instructions_pending"
 )
 
 
@@ -38,6 +39,10 @@ def agent_info(snapshot: Snapshot, *, with_extensions: bool = False) -> AgentInf
         branch=snapshot.branch,
         machine=location.machine_to_show,
         harness=launch.harness,
+        model=agent.reading.model,
+        permission_mode=agent.reading.permission_mode,
+        context_percent=agent.reading.context_percent,
+        instructions_pending=snapshot.has_yet_to_hear,
         role=launch.role,
         seat=launch.seat,
         alias=agent.alias,

@@ -5,6 +5,7 @@ from identity.agents.me import Me
 from identity.agents.presence import Presence
 from identity.agents.snapshot import take_snapshot
 from identity.edits.overlaps import own_overlaps
+from identity.model.frozen import replace
 from identity.model.results import BriefWhoAmI, WhoAmI
 from identity.model.text import Json
 from identity.profiles import views
@@ -23,7 +24,7 @@ from identity.views.for_agents.start import (
 
 def describe_caller(registry: Registry, presence: Presence, me: Me) -> WhoAmI:
     store, audience = registry.store, me.audience
-    profile = profile_at(registry, me.place, me.role)
+    profile = profile_at(registry, me.place, me.audience)
     proposals = store.revisions.history(audience, "pending")
     mode = load_settings(me.caller.sender.env).self_edit
     return WhoAmI(
@@ -37,6 +38,9 @@ def describe_caller(registry: Registry, presence: Presence, me: Me) -> WhoAmI:
 
 def describe_briefly(registry: Registry, presence: Presence, me: Me) -> BriefWhoAmI:
     identity = me.agent and brief_agent(take_snapshot(registry.store, presence, me.agent))
+    if identity and me.agent:
+        reading = me.agent.reading
+        identity = replace(identity, model=reading.model, context_percent=reading.context_percent)
     return BriefWhoAmI(**_situation(registry, presence, me), identity=identity)
 
 
@@ -46,7 +50,7 @@ def personal_guide(registry: Registry, presence: Presence, me: Me) -> list[str |
     introduction = introduce(store, me.agent) if me.agent else []
     neighbours = me.agent and describe_neighbours(AgentLists(store, presence), me.agent, me.place)
     opening = "\n".join(filter(None, (*introduction, neighbours, me.advice)))
-    return [opening, *profile_passages(profile_at(registry, me.place, me.role))]
+    return [opening, *profile_passages(profile_at(registry, me.place, me.audience))]
 
 
 def write_guide(personal: list[str | None], *, prelude: bool) -> str:
