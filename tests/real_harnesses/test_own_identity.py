@@ -66,7 +66,7 @@ def test_it_becomes_the_reviewer_and_is_so_after_a_clear_and_a_resume(
         screen.wait(lambda _: standing() == ["blocked permission"])
         screen.answer("Enter", lambda _: scripts[0].results)
         turn = screen.finish(scripts)
-        assert REVIEW in turn.results[0] and "has given you" not in turn.history
+        assert REVIEW in turn.results[0] and "given you the role" not in turn.history
         screen.type("/clear")
         screen.wait(lambda text: scripts[0].marker not in text)
         assert REVIEW in screen.run([]).context
