@@ -52,6 +52,7 @@ def import_from(
         raise Refused("self_edit forbids an agent to import profiles; ask the user to run this")
     repositories = [move_record(each, "", store.site) for each in folder.repositories.read()]
     total, done, taken = folder.count_records(), 0, 0
+    is_restoring = store.is_empty()  # Then its agents have been told of its instructions.
     progress(done, total)
     with (
         closing(BySession(Agent, folder.details.read())) as all_details,
@@ -76,7 +77,7 @@ def import_from(
                 store.memos.put_repository(known)
         last_number = store.revisions.next_number() - 1
         added, replaced, joined = take_revisions(store, revisions)
-        new = store.revisions.applied_after(last_number)
+        new = [] if is_restoring else store.revisions.applied_after(last_number)
         for head in {(each.layer.key, each.layer.audience.projects): each for each in new}.values():
             mark_unheard(store, presence, head)
     return Transfer(

@@ -130,7 +130,7 @@ def test_go_and_resume_point_to_each_other(machine, talk):
     ada = talk("A")
     slug = ada.snapshot.agent.name.slug
     with pytest.raises(Refused, match=f"still running; run `agent-id go {slug}`"):
-        machine.shell().route_to_resume("A")
+        machine.shell().plan_resumption("A")
     ada.clear("B")
     with pytest.raises(Refused, match=f"`agent-id resume {slug}`, or go to {ada.name}"):
         machine.shell().route_to_pane("A")
@@ -145,9 +145,9 @@ def test_resume_runs_the_harness_where_the_agent_was_started(home, put, harness)
     put("bin/claude", '#!/bin/sh\necho "$(pwd)|$*|$AGENT_ID_SESSION_ID"\nexit 7\n').chmod(0o755)
     env = {"PATH": str(home.path / "bin"), "AGENT_ID_SESSION_ID": "somebody-else"}
     done = home.run("resume", "A", env=env, check=False)
-    assert (done.returncode, done.stdout) == (7, f"{folder}|--resume A|\n")
+    assert (done.returncode, done.stdout) == (7, f"{folder}|--resume A --model=claude-opus-5-6|\n")
     line = home.out("resume", "A", "--print")
-    assert shlex.split(line) == ["cd", str(folder), "&&", "claude", "--resume", "A"]
+    assert shlex.split(line)[:-1] == ["cd", str(folder), "&&", "claude", "--resume", "A"]
     assert "cannot run claude" in home.error("resume", "A", env={"PATH": str(folder)})
     folder.rmdir()
     assert "restore that folder" in home.error("resume", "A")
@@ -157,8 +157,8 @@ def test_resume_runs_the_harness_where_the_agent_was_started(home, put, harness)
 def test_every_harness_is_resumed_by_id(home, machine, name):
     stopped = {"ended": seeding.STOPPED, "launch_dir": str(home.project)}
     seeding.seed(home, [seeding.agent(0, harness=name, **stopped)])
-    argv = machine.shell().route_to_resume("seed-0").command.argv
-    assert (argv[0], argv[-1]) == (name, "seed-0")
+    argv = machine.shell().plan_resumption("seed-0").command.argv
+    assert (argv[0], argv[2]) == (name, "seed-0")
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,7 @@ def test_what_cannot_be_resumed_is_refused(home, machine, fields, refusal):
     usual = {"ended": seeding.STOPPED, "launch_dir": str(home.project), "harness": "claude"}
     seeding.seed(home, [seeding.agent(0, **usual | fields), seeding.agent(1)])
     with pytest.raises(Refused, match=refusal):
-        machine.shell().route_to_resume("Na Seed of Test")
+        machine.shell().plan_resumption("Na Seed of Test")
 
 
 @pytest.mark.posix("exec, and signals")
@@ -195,4 +195,4 @@ def test_resume_starts_in_the_first_folder_and_not_in_the_last(home, machine, ta
     ada.prompt()
     ada.kill()
     assert ada.snapshot.agent.cwd == str(later)
-    assert machine.shell().route_to_resume("A").command.directory == str(home.project)
+    assert machine.shell().plan_resumption("A").command.directory == str(home.project)

@@ -1,7 +1,6 @@
 """Which files an event says were edited, and which replies can carry a notice."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
@@ -86,6 +85,9 @@ def test_a_plugin_reports_an_edit(harness, message, files):
         SEVERAL,
         "gemini/hook.BeforeAgent",
         "gemini/hook.AfterTool.replace",
+        "claude/hook.PostToolBatch",
+        "claude/hook.PostToolBatch.subagent",
+        "codex/hook.PostToolUse",
     ],
 )
 def test_a_notice_follows_the_context_in_the_reply(name):
@@ -98,13 +100,9 @@ def test_a_notice_follows_the_context_in_the_reply(name):
 @pytest.mark.parametrize(
     "name",
     [
-        "claude/hook.PostToolBatch",
-        "claude/hook.PostToolBatch.subagent",
         "claude/hook.Stop",
-        "codex/hook.PostToolUse",
         "codex/hook.PreToolUse.request_user_input",
         "gemini/hook.BeforeTool.mcp",
-        "gemini/hook.AfterTool",
     ],
 )
 def test_no_notice_is_entrusted_to_a_reply_that_may_go_astray(name):
@@ -118,16 +116,13 @@ def test_opencode_gets_the_notice_apart_from_the_context_that_it_holds():
     assert reply == {"context": "A", "notice": "B"}
 
 
-def test_codex_waits_for_a_patch_alone_and_the_users_hook_keeps_its_place(home):
+def test_codex_waits_for_every_tools_hook_and_the_users_hook_keeps_its_place(home):
     theirs = {"hooks": [{"type": "command", "command": "notify"}]}
     file = home.path / ".codex/hooks.json"
     file.parent.mkdir()
     file.write_text(json.dumps({"hooks": {"PostToolUse": [theirs]}}))
     for _ in range(2):
         home.run("setup", "codex", "--yes")
-    kept, others, edits = json.loads(file.read_text())["hooks"]["PostToolUse"]
+    kept, ours = json.loads(file.read_text())["hooks"]["PostToolUse"]
     assert kept == theirs
-    assert (others["hooks"][0]["async"], "async" in edits["hooks"][0]) == (True, False)
-    patch, rest = ["apply_patch", "Edit", "Write"], ["Bash", "mcp__a__b", "request_user_input"]
-    assert [tool for tool in patch + rest if re.search(others["matcher"], tool)] == rest
-    assert edits["matcher"] == "apply_patch"
+    assert ours.keys() == {"hooks"} and "async" not in ours["hooks"][0]

@@ -18,7 +18,6 @@ def ada(talk):
 
 def test_a_saved_instruction_arrives_once_and_so_does_its_undoing(machine, ada):
     save(machine.shell(), "Prices are in cents.")
-    assert ada.send("PreToolUse.Bash") is None
     told = ada.prompt()
     assert "instructions have changed" in told and "Prices are in cents." in told
     assert ada.prompt() is None

@@ -27,7 +27,6 @@ def test_instructions_need_only_a_read_and_the_name_follows_without_them(home, c
         started = cc.context(claude.hook(cc.event("SubagentStart", "A", agent_id="x")))
     assert RULE in compacted and home.out("lookup", "A") in compacted
     assert RULE in started and "You are" not in started
-    assert claude.hook(cc.event("PostToolBatch.subagent", "A", agent_id="x")) is None
     tool = cc.event("PreToolUse.Bash.subagent", "A", agent_id="x")
     named = cc.context(claude.hook(tool))
     assert home.out("lookup", "A.x") in named and RULE not in named

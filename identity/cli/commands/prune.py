@@ -1,7 +1,7 @@
 """Forget the agents last updated before a moment, which frees their names.
 
-An agent whose process is still running is kept, and standing instructions
-are never touched.
+An agent whose process is still running is kept, and of standing instructions
+only those for a pruned agent alone go.
 """
 
 import json

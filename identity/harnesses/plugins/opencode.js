@@ -74,7 +74,7 @@ export const AgentId = async ({ client, directory }) => {
       }
     },
     "chat.message": async ({ sessionID, agent }, { message, parts }) => {
-      const details = { agent, prompt: wordsOf(parts), model: message.model?.modelID };
+      const details = { agent, prompt: wordsOf(parts), model: message?.model?.modelID };
       const { notice } = await forward(sessionID, "chat.message", details);
       if (!(await sessions.get(sessionID)).parent_id) current = sessionID;
       if (notice) parts.push(hiddenPart(message, notice));
