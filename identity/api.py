@@ -245,7 +245,7 @@ class Tools:
             raise Refused("undo takes no text and nothing to clear; make that change separately")
         profiles = self._request(session_id).profiles(scope, role, cwd=_as_text(cwd))
         if undo:
-            return configured(profiles.undo(expected_revision, reason))
+            return profiles.undo_role() or configured(profiles.undo(expected_revision, reason))
         return configured(profiles.configure(edit, expected_revision, reason))
 
 

@@ -221,7 +221,9 @@ def _register(
     relative = relative or registry.store.agents.get_if_readable(_origin_of_fork(received, moved))
     if relative and not caller.parent_id:  # It carries on in the same role.
         role, choice = relative.launch.role, relative.launch.role_choice
-        launch = replace(launch, role=role or launch.role, role_choice=choice)
+        launch = replace(
+            launch, role=role or launch.role, role_choice=choice and replace(choice, at=0)
+        )
     return replace(agent, launch=launch)
 
 
@@ -263,7 +265,7 @@ def _note_launch(received: HookEvent, agent: Agent, cwd: str | None) -> Agent:
     launch = replace(
         launch,
         harness=received.harness,
-        role=launch.role if choice else role,
+        role=(choice and choice.role) or role,
         role_choice=choice and replace(choice, launched_as=role),
         folders=launch.folders
         if received.has_gone

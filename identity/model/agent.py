@@ -112,7 +112,13 @@ class Reading(Frozen):
 class RoleChoice(Frozen):
     """That an agent's role was chosen while it ran."""
 
+    role: str | None = None
+    """None if the choice was to go back to `launched_as`."""
     launched_as: str | None = None
+    replaces: str | None = None
+    """The role that was chosen before."""
+    at: int = 0
+    """When the agent made the choice, if it did so itself and can undo it."""
     heard: int | None = None
     """If the agent chose it, the checksum of the instructions that it was given in reply."""
 

@@ -17,7 +17,13 @@ from identity.store.registry import Registry
 
 
 def choose_role(
-    registry: Registry, caller: Caller, session_id: str | None, role: str | None, *, is_shown: bool
+    registry: Registry,
+    caller: Caller,
+    session_id: str | None,
+    role: str | None,
+    *,
+    is_shown: bool,
+    is_undo: bool = False,
 ) -> Agent:
     """Set an agent's role, or with None give it back the one that it was launched with.
 
@@ -33,14 +39,15 @@ def choose_role(
         launch = before.launch
         launched_as = launch.role_choice.launched_as if launch.role_choice else launch.role
         agent = replace(before, launch=replace(launch, role=role or launched_as))
-        choice = RoleChoice(launched_as=launched_as)
+        earlier = launch.role_choice and launch.role_choice.role
+        choice = RoleChoice(role=role, launched_as=launched_as, replaces=earlier)
         if is_shown:
             place = place_of(registry, agent, None)
             profile = profile_at(registry, place, audience_of(agent, place.projects))
-            choice = replace(choice, heard=profile.checksum)
+            choice = replace(choice, heard=profile.checksum, at=0 if is_undo else presence.now)
         elif agent.has_hooks and agent.launch.role != launch.role:
             agent = with_unheard(agent, -presence.now)
-        agent = replace(agent, launch=replace(agent.launch, role_choice=choice if role else None))
+        agent = replace(agent, launch=replace(agent.launch, role_choice=choice))
         return save_role(store, presence, agent, before)
 
 

@@ -15,16 +15,20 @@ def newest_change(applied: list[Revision], author: str | None) -> tuple[Revision
     That is the author's newest that is in force, or else anybody's. `applied` is oldest first.
     Undoing again and again goes further back, as in an editor.
     """
-    undone, by_number = {each.undoes for each in applied}, {each.number: each for each in applied}
-    # A revision that only carried a text over to an empty layer is nobody's change.
-    changes = [each for each in applied if each.base or not each.joins]
-    changes = [each for each in changes if each.undoes is None and each.uid not in undone]
+    changes, by_number = not_undone(applied), {each.number: each for each in applied}
     own = [each for each in changes if each.author == author and not each.joins]
     for change in (*reversed(own), *reversed(changes)):
         head = next(each for each in reversed(applied) if each.layer.rank == change.layer.rank)
         if edit := _taking_back(change, by_number.get(change.base), head):
             return change, edit
     raise Refused("there is no change to undo here; to drop a line, use `agent-id config remove`")
+
+
+def not_undone(applied: list[Revision]) -> list[Revision]:
+    undone = {each.undoes for each in applied}
+    # A revision that only carried a text over to an empty layer is nobody's change.
+    changes = [each for each in applied if each.base or not each.joins]
+    return [each for each in changes if each.undoes is None and each.uid not in undone]
 
 
 def _taking_back(change: Revision, before: Revision | None, head: Revision) -> Edit | None:

@@ -14,6 +14,7 @@ from identity.profiles.edit import Change, Saved, configure, status_of_changes_b
 from identity.profiles.layers import Profile, choose_layer, profile_at, read_profile
 from identity.profiles.roles import choose_role
 from identity.profiles.views import ProfileUpdate, became
+from identity.sources.texts import passage
 from identity.store.registry import Registry
 
 
@@ -80,10 +81,25 @@ class Profiles:
         taken_back = describe(self._store, undone)
         return replace(self._save(change), passed_over=passed_over, undone=taken_back)
 
-    def become(self, role: str | None) -> Configured:
+    def undo_role(self) -> Configured | None:
+        """Take back the caller's own change of role, if that is its newest change of any kind."""
+        agent = self._me.agent
+        choice = agent and agent.launch.role_choice
+        if not (agent and choice and choice.at) or self._scope or self._names_role:
+            return None
+        applied = self._store.revisions.history(self._audience, "applied", any_role=True)
+        own = [each for each in take_back.not_undone(applied) if each.author == str(agent.name)]
+        if any(each.at > choice.at for each in own):
+            return None
+        reply = self.become(choice.replaces, is_undo=True)
+        return replace(reply, note=passage("replies", "role-undone", role=choice.role or "none"))
+
+    def become(self, role: str | None, *, is_undo: bool = False) -> Configured:
         """Give the caller a role, or with None the one that it was launched with."""
         before = self._me.role
-        agent = choose_role(self._registry, self._me.caller, None, role, is_shown=True)
+        agent = choose_role(
+            self._registry, self._me.caller, None, role, is_shown=True, is_undo=is_undo
+        )
         profile = profile_at(self._registry, self._place, audience_of(agent, self._place.projects))
         return became(agent.launch.role, profile, has_changed=agent.launch.role != before)
 

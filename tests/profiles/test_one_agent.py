@@ -149,6 +149,17 @@ def test_an_agent_becomes_the_reviewer_and_stays_so(machine, talk, pair):
     assert tools(again).configure(clear=["role"]).role == "coder"
 
 
+def test_undo_takes_back_a_change_of_role_if_that_came_last(pair):
+    ada, _ = pair
+    tools(ada).configure(scope="agent", append_prompt=RULE)
+    tools(ada).configure(become="reviewer")
+    tools(ada).configure(scope="project", append_prompt="Be brief.")
+    undone = [tools(ada).configure(undo=True) for _ in range(3)]
+    assert [each.current_config.system_prompt for each in undone] == [RULE, RULE, ""]
+    assert ("role to reviewer" in undone[1].note, ada.snapshot.agent.launch.role) == (True, None)
+    assert tool_result(ada) == ""
+
+
 @pytest.mark.parametrize("mode", ["review", "locked"])
 def test_under_self_edit_an_agent_cannot_change_its_role(talk, mode):
     ada = talk("A", env={"AGENT_ID_SELF_EDIT": mode})
