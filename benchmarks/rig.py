@@ -88,6 +88,10 @@ def relayed_commands(home, bin):
     }
 
 
+def result_hook(home, bin):
+    return command(home, [bin / "agent-id", "hook", "claude"], *events(home, "PostToolBatch"))
+
+
 def edit_hook(home, bin):
     edits = (
         events(home, "PostToolUse", tool_name="Edit", tool_input={"file_path": f"src/file{n}.py"})

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import AsyncExitStack, ExitStack
+from contextlib import AsyncExitStack, ExitStack, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -77,6 +77,19 @@ def hook_on_postgres(directory, on_sqlite, bin):
     work = "hook that writes"
     print("\nWith the server running, over SQLite")
     report("hook on PostgreSQL", f"{ours[work] * baseline:.2f} ms", ours[work] / local[work], 1.5)
+
+
+def result_hooks(home, bin):
+    """The hook after a tool, when there is nothing to tell the agent."""
+    works = {
+        "plain": rig.relayed_commands(home, bin)["hook that writes"],
+        "result": rig.result_hook(home, bin),
+    }
+    print("\nA tool result's hook, over a hook that writes")
+    for how, server in (("no server", nullcontext()), ("served", rig.serving(home, bin))):
+        with server:
+            took = rig.time_in_turns(works, 251)
+        report(how, f"{took['result']:.2f} ms", took["result"] / took["plain"], 1.1)
 
 
 def edit_hooks(scratch, bin):
@@ -315,6 +328,7 @@ def main(parts):
             "start": lambda: start_up(homes, bin),
             "calls": lambda: anyio.run(calls, homes, bin),
             "notices": lambda: notifications(homes["large"], bin),
+            "results": lambda: result_hooks(homes["large"], bin),
             "edits": lambda: edit_hooks(Path(scratch), bin),
             "waits": lambda: waits_on_both_stores(Path(scratch), homes["large"], bin),
             "rings": lambda: rings(Path(scratch), bin),

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from identity import harnesses
-from identity.agents.find import find_agent, require_agent
+from identity.agents.find import find_agent, require_agent, require_latest
 from identity.agents.location import absolute_directory, place_of
 from identity.agents.me import Me
 from identity.agents.presence import RECHECK_SECONDS, Presence
@@ -183,7 +183,7 @@ class Request:
             me = Me(self.registry, me.caller, about=directory)
         about = None
         if agent is not None:
-            session_id = require_agent(self._store, self._presence, agent).session_id
+            session_id = require_latest(self._store, self._presence, agent).session_id
             about = Me(self.registry, Caller(sender=self.sender, session_id=session_id))
         self._follow_repository((about or me).place)
         return Profiles(self.registry, me, scope, role, self._notify_of_revision, about)
@@ -192,7 +192,7 @@ class Request:
         """Give an agent a role, or with None the one that it was launched with."""
         from identity.profiles.roles import choose_role
 
-        session_id = require_agent(self._store, self._presence, identifier).session_id
+        session_id = require_latest(self._store, self._presence, identifier).session_id
         agent = choose_role(self.registry, self._me.caller, session_id, role, is_shown=False)
         return self._snapshot(agent)
 

@@ -23,6 +23,15 @@ def require_agent(store: Store, presence: Presence, identifier: str) -> Agent:
     )
 
 
+def require_latest(store: Store, presence: Presence, identifier: str) -> Agent:
+    """Return an agent or, if it has been replaced, the conversation that carries on from it."""
+    agent, seen = require_agent(store, presence, identifier), set()
+    while agent.life.ended and agent.life.successor and agent.session_id not in seen:
+        seen.add(agent.session_id)
+        agent = store.agents.get_if_readable(agent.life.successor) or agent
+    return agent
+
+
 def find_agent(store: Store, presence: Presence, identifier: str) -> Agent | None:
     """Return an exact match, else the one running agent that fits, else the one stopped agent."""
     if agent := find_exactly(store, identifier):

@@ -14,7 +14,7 @@ from identity.model.agent import Agent, Turn
 from identity.model.errors import Refused, Unavailable
 from identity.model.frozen import Frozen, replace
 from identity.sources.panes import Command
-from identity.sources.variables import ROLE, SESSION_ID, Environment
+from identity.sources.variables import ROLE, SELF_EDIT, SESSION_ID, Environment
 from identity.store.registry import Registry
 from identity.store.store import Store
 from identity.turns.facts import restart
@@ -40,6 +40,7 @@ def plan_resumption(store: Store, presence: Presence, agent: Agent, env: Environ
     if resume.model_flag and agent.reading.model:
         flags.append(f"{resume.model_flag}={agent.reading.model}")
     folders = launch.folders or {}
+    kept = (*resume.folder_variables, SELF_EDIT)
     # This terminal's own would give it another role, or hide its conversation.
     foreign = (SESSION_ID, ROLE, *(() if launch.folders is None else resume.folder_variables))
 
@@ -47,7 +48,7 @@ def plan_resumption(store: Store, presence: Presence, agent: Agent, env: Environ
         mode_flag = filter(None, [resume.mode_flags.get(mode or "")])
         return Command(
             argv=(*resume.command, agent.session_id, *flags, *mode_flag),
-            variables={name: folders[name] for name in resume.folder_variables if name in folders},
+            variables={name: folders[name] for name in kept if name in folders},
             unset=tuple(name for name in foreign if name in env and name not in folders),
             directory=directory,
             takes_terminal=True,
@@ -56,7 +57,7 @@ def plan_resumption(store: Store, presence: Presence, agent: Agent, env: Environ
     skips = mode is not None and mode == resume.mode_without_approvals
     return Resumption(
         agent=agent,
-        command=command_in("default" if skips else mode),
+        command=command_in(resume.mode_with_approvals if skips else mode),
         without_approvals=command_in(mode) if skips else None,
     )
 

@@ -142,6 +142,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
             text_at(payload, "to_model") or text_at(payload, "model"),
             text_at(payload, "permission_mode"),
         ),
+        is_resumed=payload.get("source") == "resume",
         is_fork=payload.get("source") == "fork",
         takes_context=name in _TAKING_CONTEXT,
         takes_notice=name in _TAKING_NOTICE,

@@ -99,6 +99,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         takes_notice=kind == "prompt" or name == "PostToolUse",
         may_be_late=name == "PostToolUse" and not edited,
         reading=reading(text_at(payload, "model"), text_at(payload, "permission_mode")),
+        is_resumed=payload.get("source") == "resume",
         is_fork=is_fork,
         forked_from=_forked_from(payload) if is_fork else None,
     )

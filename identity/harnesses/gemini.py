@@ -69,6 +69,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         launch_dir=path_in(env, "GEMINI_PROJECT_DIR"),
         prompt=_own_words(payload) if kind == "prompt" else None,
         title=text_at(payload, "tool_input", "title") if is_topic else None,
+        is_resumed=payload.get("source") == "resume",
         # After /clear, a start hook's context is dropped.
         takes_context=kind in ("prompt", "tool_done"),
         takes_notice=kind in ("prompt", "tool_done"),

@@ -85,6 +85,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         title=text_at(payload, "title"),
         session_file=text_at(payload, "session_file"),
         reading=reading(text_at(payload, "model"), percent=payload.get("context_percent")),
+        is_resumed=payload.get("reason") == "resume",
         is_fork=name == "session_branch" or payload.get("reason") == "fork",
         takes_context=name in (*_IN_A_TURN, "session_compact"),
         takes_notice=name in _IN_A_TURN,

@@ -25,6 +25,7 @@ class Resume(Frozen):
     mode_flags: Mapping[str, str] = NO_KEYS
     """The flag for each `permission_mode`."""
     mode_without_approvals: str | None = None
+    mode_with_approvals: str = "default"
     outside_daemon: tuple[str, ...] = ()
     """The flags for a conversation that had a process of its own."""
     is_silent: bool = False
@@ -127,7 +128,11 @@ CODEX = Program(
         command=("codex", "resume"),
         folder_variables=("CODEX_HOME",),
         model_flag="--model",
-        mode_flags={"bypassPermissions": "--ask-for-approval=never"},
+        mode_flags={
+            "bypassPermissions": "--ask-for-approval=never",
+            "on-request": "--ask-for-approval=on-request",
+        },
+        mode_with_approvals="on-request",
         mode_without_approvals="bypassPermissions",
         outside_daemon=("--no-daemon",),
         is_silent=True,

@@ -123,6 +123,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
             text_at(payload, "permission_mode"),
             share * 100 if isinstance(share, int | float) and not agent_id else None,
         ),
+        is_resumed=payload.get("source") == "resume",
         is_fork=payload.get("source") == "branch",
         takes_context=name in _TAKING_CONTEXT,
         takes_notice=name in _TAKING_CONTEXT,

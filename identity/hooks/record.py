@@ -23,7 +23,7 @@ from identity.model.frozen import Frozen, replace
 from identity.sources.config_file import AutoSummary
 from identity.sources.files import resolved_path
 from identity.sources.settings import load_settings
-from identity.sources.variables import SESSION_ID, variable
+from identity.sources.variables import SELF_EDIT, SESSION_ID, variable
 from identity.store.registry import Registry
 from identity.store.store import Store
 from identity.turns.facts import fail_last_turn, follow_turn, with_running_subagents
@@ -38,7 +38,7 @@ class Applied(Frozen):
     """None if it is not registered."""
     parent: Agent | None = None
     """The agent's parent, if this subagent was all or part of what kept it from finishing."""
-    copies: str | None = None
+    copied_from: str | None = None
     """The session id of the agent whose own instructions this new one is to get."""
     edits: Sequence[EditedFile] = ()
     """Those that may overlap with another agent's, and have not been checked."""
@@ -104,9 +104,9 @@ def apply_event(
     if moved:
         agent = release.hand_over(moved, agent)
     agent = agent if is_preview else release.others(agent, known.values())
-    copies = None if before else _origin_of_fork(received, moved)
+    copied_from = None if before else _origin_of_fork(received, moved)
     if not before and (reserved := release.reserved_name(agent)):
-        agent, copies = release.hand_over(reserved, agent), reserved.session_id
+        agent, copied_from = release.hand_over(reserved, agent), reserved.session_id
     if before and before.files and presence.stop_signal(before):
         edits = store.edits.of(agent.session_id)  # Others may have edited them while it was away.
     earlier = before or known.get(event.parent_session_id or "")
@@ -114,7 +114,7 @@ def apply_event(
     has_moved = is_opening or agent.location.checkout != (earlier and earlier.location.checkout)
     parent = release.tell_parent(known) if event.kind == "turn_end" else None
     return Applied(
-        copies=copies,
+        copied_from=copied_from,
         agent=agent,
         parent=parent,
         edits=edits,
@@ -219,7 +219,7 @@ def _register(
     agent = new_agent(registry, presence, caller, relative=relative, cwd=cwd, launch_dir=launch_dir)
     launch = replace(agent.launch, has_predecessor=received.previous_conversation is not None)
     relative = relative or registry.store.agents.get_if_readable(_origin_of_fork(received, moved))
-    if relative and not caller.parent_id:  # It carries on in the same role.
+    if relative and not (caller.parent_id or (event.is_resumed and not moved)):  # The same role.
         role, choice = relative.launch.role, relative.launch.role_choice
         launch = replace(
             launch, role=role or launch.role, role_choice=choice and replace(choice, at=0)
@@ -269,7 +269,7 @@ def _note_launch(received: HookEvent, agent: Agent, cwd: str | None) -> Agent:
         role_choice=choice and replace(choice, launched_as=role),
         folders=launch.folders
         if received.has_gone
-        else {name: env[name] for name in folder_variables if name in env},
+        else {name: env[name] for name in (*folder_variables, SELF_EDIT) if name in env},
         seat=seat,
         parent=launch.parent or caller.parent_id,
         agent_key=launch.agent_key or received.agent_key,

@@ -130,9 +130,9 @@ class Reply:
             limit = self._program.context_bytes
             self.context = start_context(introduce(store, agent), profile, limit)
         has_new_role = role != told.role
-        if has_new_role and choice and choice.heard == profile.checksum:
-            return updated  # It chose the role, and the reply to that told it all.
-        if has_new_role:
+        if has_new_role and choice and choice.heard is not None:  # It chose it, and got a reply.
+            told = replace(told, revisions=choice.heard_revisions, instructions=choice.heard)
+        elif has_new_role:
             self._notices.append(notices.new_role(role))
         if notices.has_news_in(store, agent, told, profile):
             self._notices.append(

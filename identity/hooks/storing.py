@@ -69,10 +69,10 @@ def follow_up(registry: Registry, applied: Sequence[Applied]) -> None:
     for each in applied:
         if (agent := each.agent) is None or agent.life.ended:
             continue
-        if each.copies:
+        if each.copied_from:
             from identity.profiles.layers import copy_agent_layer
 
-            copy_agent_layer(registry.store, each.copies, agent.session_id)
+            copy_agent_layer(registry.store, each.copied_from, agent.session_id)
         elsewhere = {e.checkout for e in each.edits if e.project != agent.location.project}
         if elsewhere or (each.has_moved and agent.location.git_dir):
             from identity.projects.following import follow_repository

@@ -121,6 +121,8 @@ class RoleChoice(Frozen):
     """When the agent made the choice, if it did so itself and can undo it."""
     heard: int | None = None
     """If the agent chose it, the checksum of the instructions that it was given in reply."""
+    heard_revisions: tuple[int, ...] = ()
+    """The revision of each layer of those instructions."""
 
 
 class Launch(Frozen):
@@ -145,7 +147,7 @@ class Launch(Frozen):
     inherited: str | None = None
     """The `AGENT_ID_SESSION_ID` that its harness inherited, and so passes on."""
     folders: Mapping[str, str] | None = None
-    """The variables by which its harness finds the conversation, if a hook has seen them."""
+    """The variables that `resume` restores, if a hook has seen them."""
     in_daemon: bool = False
     """Its harness process serves several terminals, with the first one's variables."""
     is_chat: bool = False
@@ -317,7 +319,7 @@ class Agent(Frozen):
     life: Life = Life()
     reading: Reading = Reading()
     unheard: tuple[int, ...] = ()
-    """The revisions that it has yet to be told of. A change of role is minus its time."""
+    """The revisions that it has yet to be told of. A change of role has a number below zero."""
     least_version: int = 0
     """Keeps `version` rising through a write that does not move `updated_at` forward."""
     changes_logged: int = 0

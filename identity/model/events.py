@@ -50,6 +50,8 @@ class Event(Frozen):
     """The prompt is a task's report that it is done."""
     started_by: str | None = None
     reading: Reading = Reading()
+    is_resumed: bool = False
+    """It is an earlier conversation, and does not carry on from the one that its process left."""
     is_fork: bool = False
     """It is a copy: of `forked_from`, or else of the conversation that its process has left."""
     forked_from: str | None = None

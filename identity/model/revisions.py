@@ -120,6 +120,14 @@ def heads_of(revisions: Iterable[Revision]) -> dict[tuple[Scope, str], Revision]
     return {each.layer.key: each for each in revisions if each.status == "applied"}
 
 
+def not_undone(applied: list[Revision]) -> list[Revision]:
+    """Return the changes among these that none of them takes back."""
+    undone = {each.undoes for each in applied}
+    # A revision that only carried a text over to an empty layer is nobody's change.
+    changes = [each for each in applied if each.base or not each.joins]
+    return [each for each in changes if each.undoes is None and each.uid not in undone]
+
+
 def joined(first: Revision, second: Revision, ancestor: Revision | None = None) -> Revision:
     """Return `first` with the lines of `second` that it lacks, and with the keys of `second`.
 

@@ -44,7 +44,12 @@ def choose_role(
         if is_shown:
             place = place_of(registry, agent, None)
             profile = profile_at(registry, place, audience_of(agent, place.projects))
-            choice = replace(choice, heard=profile.checksum, at=0 if is_undo else presence.now)
+            choice = replace(
+                choice,
+                heard=profile.checksum,
+                heard_revisions=tuple(head.number for head in profile.heads),
+                at=0 if is_undo else presence.now,
+            )
         elif agent.has_hooks and agent.launch.role != launch.role:
             agent = with_unheard(agent, -presence.now)
         agent = replace(agent, launch=replace(agent.launch, role_choice=choice))

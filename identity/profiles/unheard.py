@@ -19,12 +19,14 @@ def mark_unheard(store: Store, presence: Presence, revision: Revision) -> int:
     This needs an exclusive transaction.
     """
     layer, count = revision.layer, 0
+    base = store.revisions.get(revision.base) if revision.undoes else None
+    cancels_base = base is not None and base.uid == revision.undoes
     selection = Selection(projects=layer.audience.projects or None)
     for agent in list(store.agents.newest_first(selection, with_extensions=True)):
         is_told = agent.has_hooks and agent.session_id != revision.author_id
         if not (is_told and _applies(layer, agent) and presence.is_listed(agent)):
             continue
-        if revision.undoes and revision.base in agent.unheard:  # It need never know.
+        if cancels_base and revision.base in agent.unheard:  # It need never know.
             amend(store, _without(agent, [revision.base]), agent)
         else:
             amend(store, with_unheard(agent, revision.number), agent)

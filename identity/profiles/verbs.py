@@ -8,12 +8,12 @@ from identity.model import rules
 from identity.model.errors import Refused
 from identity.model.frozen import Frozen, replace
 from identity.model.results import Configured
-from identity.model.revisions import Edit, Layer, Revision, audience_of
-from identity.profiles import review, take_back
+from identity.model.revisions import USER, Edit, Layer, Revision, audience_of, not_undone
+from identity.profiles import review
 from identity.profiles.edit import Change, Saved, configure, status_of_changes_by
 from identity.profiles.layers import Profile, choose_layer, profile_at, read_profile
 from identity.profiles.roles import choose_role
-from identity.profiles.views import ProfileUpdate, became
+from identity.profiles.views import ProfileUpdate, became, name_layer
 from identity.sources.texts import passage
 from identity.store.registry import Registry
 
@@ -61,12 +61,15 @@ class Profiles:
         return self._save(change)
 
     def undo(self, expected: int | None = None, reason: str | None = None) -> ProfileUpdate:
+        from identity.profiles import take_back
+
         current = read_profile(self._store, self._audience).revision
         applied = self._in_scope(self._store.revisions.history(self._audience, "applied"))
         author = self._me.agent if self._me.caller.is_agent else None
         undone, edit = take_back.newest_change(
             self._changeable(applied), author and str(author.name)
         )
+        self._check_is_meant(undone, author and str(author.name))
         change = Change(
             edit=edit,
             layer=review.layer_today(self._store, self._place, undone),
@@ -88,7 +91,7 @@ class Profiles:
         if not (agent and choice and choice.at) or self._scope or self._names_role:
             return None
         applied = self._store.revisions.history(self._audience, "applied", any_role=True)
-        own = [each for each in take_back.not_undone(applied) if each.author == str(agent.name)]
+        own = [each for each in not_undone(applied) if each.author == str(agent.name)]
         if any(each.at > choice.at for each in own):
             return None
         reply = self.become(choice.replaces, is_undo=True)
@@ -104,6 +107,8 @@ class Profiles:
         return became(agent.launch.role, profile, has_changed=agent.launch.role != before)
 
     def remove(self, text: str, reason: str | None = None) -> ProfileUpdate:
+        from identity.profiles import take_back
+
         profile = read_profile(self._store, self._audience)
         heads = self._changeable(self._in_scope(profile.heads))
         head, edit = take_back.without_line(heads, text)
@@ -164,7 +169,7 @@ class Profiles:
         """Restore a revision's content as a new one, in its own layer unless another is named."""
         store, edit = self._store, review.restoring_edit(self._store, number)
         own = None
-        if number and self._scope is None:
+        if number and not (self._scope or self._default_scope):
             own = review.layer_today(store, self._place, review.require_revision(store, number))
         is_meant = own and (not self._names_role or self._audience.has_role(own.audience.role))
         layer = own if own and is_meant else self._layer()
@@ -196,8 +201,36 @@ class Profiles:
         agents = (*self._audience.agents[:1], *([] if is_for_one else [""]))
         return [each for each in revisions if each.layer.agent in agents]
 
+    def _check_is_meant(self, undone: Revision, author: str | None) -> None:
+        """Refuse an undo that would pass over the caller's own change, and take another."""
+        if self._scope or self._default_scope or self._names_role:
+            return
+        if author is None:
+            newer = self._store.revisions.applied_after(undone.number)
+            own = [each for each in not_undone(newer) if each.author == USER and each.layer.agent]
+            if own:
+                raise Refused(
+                    f"your newest change, revision {own[-1].number}, is for one agent alone; add "
+                    f"`--agent {own[-1].layer.agent}` for that one, or `--scope "
+                    f"{undone.layer.scope}` for revision {undone.number}"
+                )
+        elif undone.author != author:
+            applied = self._store.revisions.history(self._audience, "applied", any_role=True)
+            copied = [each for each in applied if each.joins and each.layer.agent]
+            own = [each for each in not_undone(applied) if each.author == author] + copied
+            if own:
+                raise Refused(
+                    f"your revision {own[-1].number} is in the {name_layer(own[-1].layer)}, and "
+                    "cannot be undone from here; name its role, or give that layer's new text"
+                )
+
     def _save(self, change: Change) -> ProfileUpdate:
         caller = self._me.caller
+        if self._default_scope and change.layer.scope != "agent":
+            raise Refused(
+                f"--agent changes that agent's own layer, and the {change.layer.scope} layer "
+                "reaches others too; give --agent or --scope, not both"
+            )
         saved = configure(self._registry, caller, self._place, change)
         revision = saved.revision if saved.is_new else None
         if revision and revision.status == "applied" and revision.layer.scope == "user":

@@ -70,8 +70,8 @@ def test_its_own_layer_reaches_its_subagents_and_forks_and_ends_with_a_clear(mac
     ada.send("SessionEnd.resume")
     ada.id = "fork"
     assert RULE in ada.send("SessionStart.fork")
-    save(machine, "Not for the fork.", agent="A")
-    assert tool_result(ada) == ""
+    tools(ada).configure(scope="agent", append_prompt="Only for the fork.")
+    assert tools(bob, "A").whoami().current_config.system_prompt == f"Be brief.\n\n{RULE}"
     assert RULE not in ada.clear("C")
     assert (
         RULE
@@ -223,3 +223,101 @@ def test_a_reserved_name_passes_to_the_first_conversation_launched_under_it(mach
     assert RULE not in second.start_context
     talk("nested", env={"AGENT_ID_SESSION_ID": "A"})
     assert lead.state[0] == "waiting"
+
+
+@pytest.mark.parametrize(
+    ("first", "own", "later", "left"),
+    [
+        ("", "Test:\n```\nmake\n```", "Lint:\n```\nruff\n```", "Lint:\n```\nruff\n```"),
+        ("", "Never:\n- use tabs", "Never:\n- push", "Never:\n- push"),
+        ("Never:\n- push\nAlways:", "Never:\nAlways:", "- lint", "Never:\n- push\nAlways:\n- lint"),
+        ("A\nold\nB", "A\nnew\nB", "C", "A\nold\nB\nC"),
+    ],
+)
+def test_an_undo_keeps_every_other_line_in_its_place(machine, pair, first, own, later, left):
+    ada, bob = pair
+    if first:
+        save(machine, first)
+    tools(ada).configure(system_prompt=own)
+    tools(bob).configure(append_prompt=later)
+    assert tools(ada).configure(undo=True).current_config.system_prompt == left
+
+
+def test_an_undo_takes_back_a_nested_key(pair):
+    ada, bob = pair
+    tools(bob).configure(extra_config={"lint": {"width": 80}})
+    tools(ada).configure(extra_config={"lint": {"tabs": True}})
+    tools(bob).configure(extra_config={"lint": {"strict": True}})
+    left = tools(ada).configure(undo=True).current_config.extra_config
+    assert left == {"lint": {"width": 80, "strict": True}}
+
+
+@pytest.mark.parametrize("since", ["reworded", "removed", "new role", "fork"])
+def test_an_undo_never_takes_another_rule_in_place_of_the_callers(machine, pair, since):
+    ada, bob = pair
+    save(machine, "Never push.", scope="user")
+    machine.shell().set_role("A", "coder")
+    scope = {"new role": "role", "fork": "agent"}.get(since, "project")
+    tools(ada).configure(scope=scope, append_prompt="Wrap at 80.")
+    if since == "reworded":
+        tools(bob).configure(system_prompt="Wrap at 100.")
+    elif since == "removed":
+        tools(bob).configure(clear=["system_prompt"])
+    elif since == "new role":
+        machine.shell().set_role("A", "tester")
+    else:
+        ada.send("SessionEnd.resume")
+        ada.id = "fork"
+        ada.send("SessionStart.fork")
+    with pytest.raises(Refused, match="revision"):
+        tools(ada).configure(undo=True)
+
+
+def test_a_change_for_one_agent_never_touches_a_shared_layer(machine, pair):
+    number = save(machine, "Never push.").revision.number
+    save(machine, RULE, agent="A")
+    with pytest.raises(Refused, match="--agent A"):
+        machine.shell().profiles().undo()
+    with pytest.raises(Refused, match="not both"):
+        save(machine, RULE, agent="A", scope="project")
+    assert machine.shell().profiles(agent="A").rollback(number).revision.layer.agent == "A"
+
+
+def test_a_chosen_role_stays_out_of_a_conversation_resumed_in_its_place(machine, pair):
+    ada, _ = pair
+    save(machine, REVIEW, role="reviewer")
+    machine.shell().set_role("A", "reviewer")
+    ada.send("SessionEnd.resume")
+    ada.id = "unrelated"
+    assert REVIEW not in ada.send("SessionStart.resume")
+
+
+def test_an_agent_is_not_told_of_a_role_and_a_rule_that_it_chose(machine, pair):
+    ada, _ = pair
+    save(machine, REVIEW, role="reviewer")
+    tools(ada).configure(become="reviewer")
+    tools(ada).configure(scope="agent", append_prompt=RULE)
+    assert tool_result(ada) == ""
+
+
+def test_an_undo_leaves_a_later_change_pending(talk, pair):
+    ada, bob = pair
+    (cy := talk("C")).prompt()
+    tools(ada).configure(append_prompt="One.")
+    tool_result(cy)
+    tools(bob).configure(append_prompt="Two.")
+    tools(ada).configure(undo=True)
+    assert cy.snapshot.has_yet_to_hear
+
+
+def test_a_role_or_rule_for_a_replaced_agent_goes_to_its_successor(machine, pair):
+    pair[0].clear("N")
+    assert machine.shell().set_role("A", "reviewer").agent.session_id == "N"
+    assert save(machine, RULE, agent="A").revision.layer.agent == "N"
+
+
+def test_resume_keeps_a_lock_on_instructions(machine, talk):
+    talk("A", env={"AGENT_ID_SELF_EDIT": "locked"}).kill()
+    assert machine.shell().plan_resumption("A").command.variables == {
+        "AGENT_ID_SELF_EDIT": "locked"
+    }
