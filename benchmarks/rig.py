@@ -14,7 +14,6 @@ from identity.agents.names import words
 from identity.model.agent import Agent, Launch, Life, Location, Name, Signal, Summary, Turn
 from identity.model.clock import MINUTE
 from identity.model.edits import EditedFile
-from identity.model.rules import FILES_PER_AGENT
 from identity.sources.processes import LocalProcess, Procfs
 from identity.store.registry import Registry
 from tests.support.home import REPOSITORY, Home
@@ -34,6 +33,9 @@ def install(directory, *others):
         check=True,
     )
     return directory / "bin"
+
+
+FILES_PER_AGENT = 200
 
 
 def typical(timings):
@@ -92,16 +94,26 @@ def result_hook(home, bin):
     return command(home, [bin / "agent-id", "hook", "claude"], *events(home, "PostToolBatch"))
 
 
+def shell_call(home, bin, line, act=lambda: None):
+    """Return a function that runs the two hooks around a command, and `act` between them."""
+    call = {"tool_name": "Bash", "tool_input": {"command": line}, "tool_use_id": "call"}
+    hook = [bin / "agent-id", "hook", "claude"]
+    before, after = (
+        command(home, hook, e) for e in events(home, "PreToolUse", "PostToolUse", **call)
+    )
+    return lambda: (before(), act(), after())
+
+
 def edit_hook(home, bin):
     edits = (
         events(home, "PostToolUse", tool_name="Edit", tool_input={"file_path": f"src/file{n}.py"})
-        for n in range(FILES_PER_AGENT + 50)  # so that it also has to drop its oldest
+        for n in range(FILES_PER_AGENT)
     )
     return command(home, [bin / "agent-id", "hook", "claude"], *itertools.chain(*edits))
 
 
 def add_edits(home, count, *, first_agent):
-    """Give stopped agents as many edits as each can keep, all of the same few files."""
+    """Give stopped agents many edits each, all of the same few files."""
     with closing(Registry(home.env)) as registry:
         store, place = registry.store, move(registry, Location(), str(home.project))
         where = {"project": place.project, "checkout": place.checkout, "git_dir": place.git_dir}
@@ -111,7 +123,9 @@ def add_edits(home, count, *, first_agent):
                 edits = (
                     EditedFile(**who, path=f"src/file{n}.py", at=n) for n in range(FILES_PER_AGENT)
                 )
-                store.edits.add(who["session_id"], edits, ended=True)
+                store.edits.put(edits := list(edits))
+                for edit in edits:
+                    store.edits.retire(edit)
 
 
 def everyday_commands(home, bin):

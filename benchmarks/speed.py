@@ -14,7 +14,7 @@ import anyio
 import psutil
 from mcp import Client, StdioServerParameters
 
-from benchmarks import rig
+from benchmarks import rig, shell_edits
 from benchmarks.targets import finish, missed, report
 from identity.sources.texts import document
 from mcp_server.transport.warm_up import opening
@@ -330,6 +330,8 @@ def main(parts):
             "notices": lambda: notifications(homes["large"], bin),
             "results": lambda: result_hooks(homes["large"], bin),
             "edits": lambda: edit_hooks(Path(scratch), bin),
+            "shell": lambda: shell_edits.around_commands(homes["large"], bin),
+            "files": lambda: shell_edits.in_a_large_repository(Path(scratch), bin),
             "waits": lambda: waits_on_both_stores(Path(scratch), homes["large"], bin),
             "rings": lambda: rings(Path(scratch), bin),
             "footprint": lambda: footprint(homes["large"], bin),

@@ -27,6 +27,7 @@ from identity.model.clock import LATEST
 from identity.model.errors import AgentIdError, Damaged, Refused, Unavailable
 from identity.model.frozen import replace
 from identity.model.revisions import InstructionChange, Revision
+from identity.model.rules import FILES_IN_A_LOOKUP
 from identity.model.text import quoted
 from identity.sources.files import resolved_path
 from identity.sources.settings import backlogs_folder, load_settings
@@ -141,7 +142,7 @@ class Request:
 
     def annotate(self, annotation: "Annotation") -> "Snapshot":
         from identity.agents.annotate import apply_annotation, check_annotation
-        from identity.edits.overlaps import find_new_overlaps
+        from identity.edits.overlaps import review_overlaps
         from identity.edits.recording import add_edits, require_edits
 
         me, registry = self._me, self.registry
@@ -153,13 +154,14 @@ class Request:
             agent, before = begin_write(registry, presence, me.caller)
             agent = apply_annotation(registry, presence, agent, me.caller, change)
             if edits := require_edits(registry, agent, change.files, directory, presence.now):
-                agent = add_edits(self._store, agent, edits)
+                agent, edits = add_edits(self._store, agent, edits)
             agent = save(self._store, presence, agent, before)
         if agent.life.own_signal != (before and before.life.own_signal):
             self._announce_later(agent)
         if agent.location.git_dir and (edits or change.cwd or not before):
             self._follow_repository(place_of(registry, agent, None))
-        find_new_overlaps(registry, agent, edits)
+        if edits:
+            review_overlaps(registry, edits)
         return self._snapshot(agent)
 
     def profiles(
@@ -221,7 +223,12 @@ class Request:
         def snapshots() -> Iterator["Snapshot"]:
             for agent in agents:
                 is_caller = agent.session_id == me.caller.session_id
-                yield take_snapshot(store, presence, agent, is_caller=is_caller)
+                snapshot = take_snapshot(store, presence, agent, is_caller=is_caller)
+                if query.edited:
+                    from identity.edits.owners import edit_of
+
+                    snapshot = replace(snapshot, edit=edit_of(self.registry, agent, query.edited))
+                yield snapshot
             self._record_deaths()
 
         return Listing(choose_scope(me.place, query), snapshots(), query.limit)
@@ -423,8 +430,10 @@ class Request:
         return take_snapshot(self._store, self._presence, agent)
 
     def _with_all_files(self, agent: Agent) -> "Snapshot":
-        edits = self._store.edits.of(agent.session_id) if agent.files else ()
-        files = tuple(dict.fromkeys(edit.path for edit in edits))
+        from identity.edits.recording import openable_path
+
+        edits = self._store.edits.of(agent.session_id, FILES_IN_A_LOOKUP) if agent.files else ()
+        files = tuple(dict.fromkeys(openable_path(edit, agent) for edit in edits))
         return replace(self._snapshot(agent), files=files or agent.files)
 
     def _with_the_blocked(self, query: "Query") -> tuple["Listing", list["Snapshot"]]:

@@ -53,15 +53,17 @@ class _Story:
                     me = await _call(agent, "whoami")
                     where = me["identity"].get("branch", "no branch")
                     self._say(me["label"], f", on {where}")
-                await self._overlap(fixer, writer)
+                await self._overlap(fixer, writer, directories[1:])
                 await _call(writer, "annotate", summary="Needs a decision", state="blocked")
                 await self._wait(lead, fixer)
             self._heading("The second exits without a word. The very next list:")
             await self._show_list(lead)
         self._heading("That was a scratch registry. For your own agents: agent-id setup")
 
-    async def _overlap(self, fixer: Client, writer: Client) -> None:
+    async def _overlap(self, fixer: Client, writer: Client, folders: list[Path]) -> None:
         self._heading("Two of them edit one file. Each finds the other in whoami:")
+        for folder, order in zip(folders, ("day, month", "month, day"), strict=True):
+            (folder / _FILE).write_text(f"ORDER = {order!r}\n")
         task = {"summary": "Fixing dates", "state": "working", "alias": "parser"}
         await _call(fixer, "annotate", **task, files=[_FILE])
         await _call(writer, "annotate", files=[_FILE])

@@ -7,6 +7,7 @@ from identity.hooks.backlog import Backlog
 from identity.hooks.jobs import start_helper
 from identity.hooks.later import RETRY_SECONDS, work_on
 from identity.hooks.pipeline import describe_bug
+from identity.hooks.watching import has_looks_due
 from identity.model.agent import Process
 from identity.model.errors import AgentIdError
 from identity.model.frozen import replace
@@ -52,6 +53,7 @@ class Jobs:
             if (
                 load_settings(job.env).notify_command
                 or Backlog(registry.root, job.process).events()
+                or has_looks_due(registry, job.process)
             ):
                 start_helper(registry, job)
 

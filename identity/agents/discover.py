@@ -5,6 +5,7 @@ from itertools import islice
 
 from identity.agents.presence import Presence
 from identity.git.project import Place
+from identity.git.refs import is_submodule
 from identity.model import rules
 from identity.model.agent import LIST_SCOPES, STATES, Agent, ListScope, Signal, State
 from identity.model.clock import HOUR
@@ -153,6 +154,7 @@ def _select(presence: Presence, place: Place, query: Query) -> Selection:
     return Selection(
         session_ids=query.session_ids if in_herdr is None else tuple(in_herdr),
         projects=place.projects if scope == "repo" and not query.edited else None,
+        submodule=place.checkout if place.checkout and is_submodule(place.checkout) else None,
         directory=(place.directory or "") if scope == "directory" else None,
         realm=query.realm and rules.name_part(query.realm, "realm"),
         text=rules.line(query.text, "query", rules.SUMMARY_LIMIT) if query.text else None,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from identity.agents.presence import Presence
 from identity.model.agent import Agent, ListScope, Signal, State, Summary, short_name
 from identity.model.frozen import Frozen
-from identity.model.results import Background
+from identity.model.results import Background, EditInfo
 from identity.model.text import Json
 from identity.store.store import Store
 
@@ -28,6 +28,8 @@ class Snapshot(Frozen):
     awaited_state: State | None
     successor_name: str | None
     files: tuple[str, ...]
+    edit: EditInfo | None = None
+    """Set in a listing of those who have edited a file."""
 
     @property
     def has_yet_to_hear(self) -> bool:

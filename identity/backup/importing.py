@@ -128,9 +128,9 @@ def _take_agent(
         is_taken = other and other.session_id != session_id
         table.save(replace(agent, alias=None) if is_taken else agent, before)
     stored = store.edits.of(session_id) if before and edits else []
-    missing = [each for each in edits if agent.files and each not in stored]
-    if missing:
-        store.edits.add(session_id, missing, ended=bool(agent.life.ended))
+    times = {each.key: each.at for each in stored}
+    missing = [each for each in edits if agent.files and each.at > times.get(each.key, -1)]
+    store.edits.put(missing)
     return bool(missing) or agent != before
 
 

@@ -34,6 +34,8 @@ def print_agent(snapshot: Snapshot, as_json: bool) -> int:
 def plain_line(snapshot: Snapshot) -> str:
     agent = snapshot.agent
     fields = [str(agent.name), agent.session_id, f"state:{snapshot.state.value}"]
+    if snapshot.edit:
+        fields.append(f"edit:{snapshot.edit.status}")
     if snapshot.summary:
         fields.append(f"summary:{snapshot.summary.text}")
     if agent.cwd:

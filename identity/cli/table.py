@@ -78,7 +78,8 @@ class Layout:
         wait = describe_wait(snapshot)
         wait = wait.replace(f" of {self.realm}", "") if self.realm else wait
         task = snapshot.summary.text if snapshot.summary else ""
-        return joined(Text(one_line(wait), "yellow"), Text(one_line(task)))
+        edit = f"Its edit is {snapshot.edit.status}" if snapshot.edit else ""
+        return joined(Text(edit, "bold"), Text(one_line(wait), "yellow"), Text(one_line(task)))
 
     def left_over(self, index: int) -> list[Text]:
         """Return the facts whose columns found no room."""

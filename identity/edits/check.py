@@ -1,99 +1,110 @@
-"""Deciding which edits still matter to another agent. A false alarm is worse than none."""
+"""Deciding what each overlap amounts to now. This only reads."""
 
+import os
+from binascii import crc32
+from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
 
-from identity.agents.presence import Presence
-from identity.edits import history
-from identity.edits.status import EditStatuses
-from identity.git.run import Git, Unanswered
-from identity.model.agent import Agent
-from identity.model.edits import EditedFile, Overlap, OverlapKey
-from identity.model.frozen import Frozen
-from identity.model.results import OverlapInfo
-from identity.sources.variables import Environment
-from identity.store.store import Store
+from identity.edits.conflicts import compare
+from identity.edits.neighbours import Authors
+from identity.edits.status import CurrentEdits
+from identity.git.content import changed_at
+from identity.git.refs import head_commit, refs_version
+from identity.git.run import Git, NotYet, Unanswered
+from identity.model.edits import EditedFile, Finding, Overlap, OverlapKey, Verdict
+from identity.model.frozen import replace
 
-
-class CurrentOverlap(Frozen):
-    """An overlap that holds now."""
-
-    overlap: Overlap
-    neighbour: Agent
-
-    @property
-    def info(self) -> OverlapInfo:
-        return OverlapInfo(
-            file=self.overlap.own.path,
-            agent=str(self.neighbour.name),
-            same_checkout=self.overlap.in_one_checkout,
-        )
+_GRAVEST_FIRST = ("shared", "conflict", "remote", None, "clean", "over")
 
 
 class OverlapCheck:
     """Checks overlaps for one request, since git's time limit is for all its questions together."""
 
-    def __init__(self, store: Store, presence: Presence, env: Environment) -> None:
-        self._site, self._presence, self._git = store.site, presence, Git(env)
-        self._agent = cache(store.agents.get_if_readable)
-        self._neighbour = cache(self._find_neighbour)
+    def __init__(self, git: Git, site: str, authors: Authors) -> None:
+        self.fault: Unanswered | None = None
+        """Why some overlap has no verdict."""
+        self._git, self._site, self._authors = git, site, authors
+        self._refs_version = cache(refs_version)
 
-    def current(self, overlaps: Sequence[Overlap]) -> list[CurrentOverlap]:
-        """Return one for each file and running neighbour, preferring that in one checkout."""
-        statuses = self._statuses([edit for each in overlaps for edit in (each.own, each.other)])
-        found: dict[object, CurrentOverlap] = {}
-        for each in sorted(overlaps, key=lambda overlap: not overlap.in_one_checkout):
-            own, other = each.own, each.other
-            neighbour = self._neighbour(own.session_id, other.session_id)
-            if each.key in found or neighbour is None:
-                continue
-            with suppress(Unanswered):
-                if not (statuses.is_settled(other, own) or statuses.is_settled(own, other)):
-                    found[each.key] = CurrentOverlap(overlap=each, neighbour=neighbour)
-        return list(found.values())
+    def judge(self, overlaps: Sequence[Overlap]) -> list[Overlap]:
+        """Return one overlap for each file and pair of agents, the gravest, with its finding.
 
-    def known_over(self, asked: Sequence[Overlap], held: Sequence[Overlap]) -> set[OverlapKey]:
-        """Return the keys of the overlaps that were asked about and are known to be over."""
-        if self._git.is_out_of_time:
-            return set()
-        return {each.key for each in asked} - {each.key for each in held}
+        That has no verdict if git has not answered.
+        """
+        versions: dict[OverlapKey, int] = defaultdict(int)
+        for each in overlaps:
+            versions[each.key] += self._version(each.own) + self._version(each.other)
+        verdicts = [self._known_verdict(each, f"{versions[each.key]:x}") for each in overlaps]
+        asked = [number for number, verdict in enumerate(verdicts) if verdict is None]
+        answers = self._ask_git([overlaps[number] for number in asked])
+        for number, verdict in zip(asked, answers, strict=True):
+            verdicts[number] = verdict
+        judged = zip(overlaps, verdicts, strict=True)
+        gravest: dict[OverlapKey, Overlap] = {}
+        for each, verdict in sorted(judged, key=lambda pair: _GRAVEST_FIRST.index(pair[1])):
+            finding = Finding(verdict=verdict, version=f"{versions[each.key]:x}")
+            gravest.setdefault(each.key, replace(each, finding=finding))
+        return list(gravest.values())
 
-    def without_ignored(self, overlaps: list[Overlap]) -> list[Overlap]:
-        ignored: set[tuple[str, str]] = set()
-        for checkout in {each.own.checkout for each in overlaps if each.own.git_dir}:
-            paths = [each.own.path for each in overlaps if each.own.checkout == checkout]
-            with suppress(Unanswered):
-                ignored |= {
-                    (checkout, path) for path in history.ignored(self._git, checkout, paths)
-                }
-        return [each for each in overlaps if (each.own.checkout, each.own.path) not in ignored]
+    def _known_verdict(self, overlap: Overlap, version: str) -> Verdict | None:
+        own, other, finding = overlap.own, overlap.other, overlap.finding
+        if not self._authors.neighbour(own.session_id, other.session_id, overlap.in_one_checkout):
+            return "over"
+        if self._is_removed(own) or self._is_removed(other):
+            return "over"  # A worktree is removed once its work is merged or given up.
+        is_same_kind = (finding.verdict == "shared") == overlap.in_one_checkout
+        return finding.verdict if finding.version == version and is_same_kind else None
 
-    def with_uncommitted(self, me: str, edits: Sequence[EditedFile]) -> list[Agent]:
-        """Return the running neighbours that have left any of these edits uncommitted."""
-        statuses, found = self._statuses(edits), {}
-        for edit in edits:
-            neighbour = self._neighbour(me, edit.session_id)
-            with suppress(Unanswered):
-                if neighbour and edit.session_id not in found and statuses.is_uncommitted(edit):
-                    found[edit.session_id] = neighbour
-        return list(found.values())
+    def _ask_git(self, overlaps: Sequence[Overlap]) -> list[Verdict | None]:
+        edits = (edit for each in overlaps for edit in (each.own, each.other))
+        current = CurrentEdits(self._git, self._site, edits)
+        verdicts: list[Verdict | None] = [None] * len(overlaps)
+        to_compare: dict[tuple[str, str], dict[int, tuple[EditedFile, EditedFile]]] = {}
+        for number, each in enumerate(overlaps):
+            own, other = pair = current.of(each.own), current.of(each.other)
+            faults = (current.faults.get(e.checkout) for e in pair if e.site == self._site)
+            fault = next(filter(None, faults), None)
+            if fault and (isinstance(fault, NotYet) or not _is_plainly_shared(each)):
+                self.fault = fault
+            elif each.in_one_checkout:
+                verdicts[number] = "shared" if own.is_open and other.is_open else "over"
+            elif not all(edit.is_open or (edit.commit and not edit.is_ignored) for edit in pair):
+                verdicts[number] = "over"
+            elif all(edit.git_dir and edit.site == self._site for edit in pair):
+                to_compare.setdefault((own.checkout, other.checkout), {})[number] = pair
+            else:
+                is_alike = own.contents[:1] == other.contents[:1] != ()
+                verdicts[number] = "clean" if is_alike else "remote"
+        for pairs in to_compare.values():
+            versions = [self._version(edit) for pair in pairs.values() for edit in pair]
+            try:
+                found = compare(self._git, tuple(pairs.values()), *versions)
+            except Unanswered as error:
+                self.fault = error
+            else:
+                for number, pair in pairs.items():
+                    verdicts[number] = found[pair]
+        return verdicts
 
-    def _statuses(self, edits: Sequence[EditedFile]) -> EditStatuses:
-        return EditStatuses(self._git, self._site, edits)
+    def _version(self, edit: EditedFile) -> int:
+        """Return a number that changes whenever an edit's file or checkout does."""
+        parts: list[object] = [edit.at]
+        if edit.git_dir and edit.site == self._site:
+            parts += [self._refs_version(edit.git_dir), changed_at(f"{edit.checkout}/{edit.path}")]
+        else:
+            parts += [edit.status, edit.stash]
+        return crc32(repr(parts).encode())
 
-    def _find_neighbour(self, me: str, other: str) -> Agent | None:
-        """Return the other agent if it is running, and neither descends from the other."""
-        if not ((neighbour := self._agent(other)) and self._presence.is_listed(neighbour)):
-            return None
-        return None if me in self._above(other) or other in self._above(me) else neighbour
+    def _is_removed(self, edit: EditedFile) -> bool:
+        is_local = edit.git_dir and edit.site == self._site
+        return bool(is_local) and not os.path.exists(f"{edit.checkout}/.git")
 
-    def _above(self, session_id: str) -> set[str]:
-        """Return an agent's ancestors and successors. A subagent outlives its parent's `/clear`."""
-        found: set[str] = set()
-        while agent := self._agent(session_id):
-            session_id = agent.launch.parent or agent.life.successor or ""
-            if not session_id or session_id in found:
-                break
-            found.add(session_id)
-        return found
+
+def _is_plainly_shared(overlap: Overlap) -> bool:
+    """Return whether, without git, two edits are known to be uncommitted in one checkout."""
+    edits = overlap.own, overlap.other
+    head = head_commit(overlap.own.git_dir or "")
+    now = changed_at(f"{overlap.own.checkout}/{overlap.own.path}")
+    is_untouched = now == max(each.changed_at for each in edits)
+    return overlap.in_one_checkout and is_untouched and all(each.base == head for each in edits)

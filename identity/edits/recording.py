@@ -5,16 +5,25 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from identity.git import project
+from identity.git.content import changed_at, object_ids
 from identity.git.project import Place
-from identity.git.refs import common_dir, head_commit
+from identity.git.refs import (
+    common_dir,
+    current_branch,
+    head_commit,
+    reflog_size,
+    refs_version,
+    submodules,
+)
 from identity.model.agent import Agent
+from identity.model.clock import SECOND
 from identity.model.edits import EditedFile
 from identity.model.errors import Refused
 from identity.model.frozen import replace
 from identity.model.rules import (
     FILE_PATH_BYTES,
+    FILES_IN_A_CALL,
     FILES_IN_A_LISTING,
-    FILES_PER_AGENT,
     PATH_LIMIT,
     is_file_path,
 )
@@ -24,14 +33,15 @@ from identity.store.registry import Registry
 from identity.store.selection import PathInProject
 from identity.store.store import Store
 
+_REPORTED_WITHIN = 10 * SECOND
+
 
 def locate_edits(
     registry: Registry, agent: Agent, paths: Sequence[str], directory: str | None, now: int
 ) -> list[EditedFile]:
     """Return the edits, as of now, of these files. One that is in no project is left out."""
-    kept = paths[-FILES_PER_AGENT:]
     # Each gets a moment of its own, which keeps their order.
-    moments = enumerate(kept, now - len(kept))
+    moments = enumerate(paths, now - len(paths))
     edits = (_locate_edit(registry, agent, path, directory, at) for at, path in moments)
     return [edit for edit in edits if edit]
 
@@ -40,15 +50,15 @@ def require_edits(
     registry: Registry, agent: Agent, paths: Sequence[str], directory: str | None, now: int
 ) -> list[EditedFile]:
     """Return the edits of files that an agent names itself, and refuse what cannot be recorded."""
-    if len(paths) > FILES_PER_AGENT:
-        raise Refused(f"that is {len(paths):,} files; the limit is {FILES_PER_AGENT}. Name fewer")
+    if len(paths) > FILES_IN_A_CALL:
+        raise Refused(f"that is {len(paths):,} files; the limit is {FILES_IN_A_CALL}. Name fewer")
     edits = []
     for at, path in enumerate(paths, now - len(paths)):
         if os.path.isdir(_absolute(registry, path, directory) or ""):
             raise Refused(f"{quoted(path)} is a folder; name the files in it")
         if (edit := _locate_edit(registry, agent, path, directory, at)) is None:
             raise _outside_any_project(path)
-        edits.append(edit)
+        edits.append(replace(edit, source="report"))
     return edits
 
 
@@ -62,6 +72,8 @@ def _locate_edit(
         return None
     place, relative = found
     assert place.project and place.checkout
+    git_dir, file = place.git_dir, os.path.join(place.checkout, relative)
+    head = head_commit(git_dir) if git_dir else ""
     return EditedFile(
         session_id=agent.session_id,
         project=place.project,
@@ -69,8 +81,12 @@ def _locate_edit(
         checkout=place.checkout,
         git_dir=place.git_dir,
         path=relative,
-        base=head_commit(place.git_dir) if place.git_dir else "",
         at=at,
+        changed_at=changed_at(file),
+        contents=object_ids(file, head),
+        base=head,
+        log_size=reflog_size(git_dir) if git_dir else None,
+        refs_version=git_dir and refs_version(git_dir),
     )
 
 
@@ -97,20 +113,67 @@ def _outside_any_project(path: str) -> Refused:
     )
 
 
-def add_edits(store: Store, agent: Agent, edits: Sequence[EditedFile]) -> Agent:
-    """Store an agent's edits, oldest first. The agent that is returned is still to be saved."""
-    store.edits.add(agent.session_id, edits, ended=bool(agent.life.ended))
-    recent = dict.fromkeys((*(edit.path for edit in reversed(edits)), *agent.files))
-    return replace(agent, files=tuple(recent)[:FILES_IN_A_LISTING])
+def add_edits(
+    store: Store, agent: Agent, edits: Sequence[EditedFile]
+) -> tuple[Agent, list[EditedFile]]:
+    """Store an agent's edits, oldest first. Return the agent, still to be saved, and the edits."""
+    stored = {each.key: each for each in store.edits.of_same_paths(edits)}
+    edits = [_following(each, stored.get(each.key)) for each in edits]
+    reported = {(e.checkout, e.path, e.contents[:1]): e for e in edits if e.source == "tool"}
+    for each in stored.values():
+        # A neighbour's command ended between this agent's edit and its report.
+        own = reported.get((each.checkout, each.path, each.contents[:1]))
+        is_guess = each.source == "shell" and not each.since and each.session_id != agent.session_id
+        if own and is_guess and each.is_open and own.at - each.at < _REPORTED_WITHIN:
+            store.edits.delete(each)
+    store.edits.put(edits)
+    return _with_files(agent, edits[::-1]), edits
+
+
+def _following(edit: EditedFile, earlier: EditedFile | None) -> EditedFile:
+    """Return an edit with what still holds of its agent's earlier one of that file."""
+    if earlier is None:
+        return edit
+    stashes = (*earlier.earlier_stashes, *filter(None, [earlier.stash]))
+    edit = replace(edit, earlier_stashes=stashes).as_still_stashed()
+    if earlier.is_open and earlier.base == edit.base:
+        edit = replace(edit, since=earlier.began_at)
+    elif earlier.is_open and edit.base and edit.git_dir:  # It may have been committed unseen.
+        earlier = replace(earlier, commit=edit.base, branch=current_branch(edit.git_dir) or None)
+    if edit.commit or not earlier.commit:
+        return edit
+    status = "committed" if edit.status == "discarded" else edit.status
+    return replace(edit, status=status, commit=earlier.commit, branch=earlier.branch)
 
 
 def inherit_edits(store: Store, earlier: Agent, heir: Agent) -> Agent:
     """Give one agent's edits and overlaps to another, which is returned still to be saved."""
-    both = store.edits.of(earlier.session_id) + store.edits.of(heir.session_id)
-    edits = [replace(each, session_id=heir.session_id) for each in both]
-    edits.sort(key=lambda edit: edit.at)
     store.overlaps.hand_over(earlier.session_id, heir.session_id)
-    return add_edits(store, heir, edits)
+    store.edits.hand_over(earlier.session_id, heir.session_id)
+    return _with_files(heir, store.edits.of(heir.session_id, FILES_IN_A_LISTING))
+
+
+def heir_of(store: Store, session_id: str) -> str:
+    """Return who has an agent's edits now: its successor, its parent once it has ended, or it."""
+    seen = set()
+    while (agent := store.agents.get_if_readable(session_id)) and session_id not in seen:
+        seen.add(session_id)
+        if agent.life.ended:
+            session_id = agent.life.successor or agent.launch.parent or session_id
+    return session_id
+
+
+def openable_path(edit: EditedFile, agent: Agent) -> str:
+    """Return an edit's path from the top of the agent's checkout, also if it is in a submodule."""
+    top = agent.location.checkout
+    if top and top != edit.checkout and edit.checkout in submodules(top):
+        return f"{os.path.relpath(edit.checkout, top).replace(os.sep, '/')}/{edit.path}"
+    return edit.path
+
+
+def _with_files(agent: Agent, newest_first: Sequence[EditedFile]) -> Agent:
+    paths = (openable_path(each, agent) for each in newest_first[:FILES_IN_A_LISTING])
+    return replace(agent, files=tuple(dict.fromkeys((*paths, *agent.files)))[:FILES_IN_A_LISTING])
 
 
 def _absolute(registry: Registry, path: str, directory: str | None) -> str | None:

@@ -1,121 +1,296 @@
-"""What has become of edits since they were made: committed, merged or thrown away.
-
-Git is asked only if a checkout or a file has changed since, and then about all its files at once.
-"""
+"""What has become of edits, going by git's object ids. This only reads."""
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
-from functools import cached_property
-from itertools import takewhile
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, cached_property, lru_cache
 
-from identity.edits.history import Move, changed_by, head_moves, uncommitted, unmerged
-from identity.git.refs import head_commit, head_moved_at
-from identity.git.run import Git, Unanswered
+from identity.git.checkout import Change, Checkout, Files, Move
+from identity.git.content import ABSENT, changed_at, object_ids, read_content
+from identity.git.merging import holds_change
+from identity.git.refs import current_branch, is_rebasing, refs_version
+from identity.git.run import Git, NotYet, Unanswered
 from identity.model.clock import SECOND
 from identity.model.edits import EditedFile
-from identity.sources.files import upwards
+from identity.model.frozen import replace
+
+_CONTENTS_KEPT = 8
 
 
-class EditStatuses:
-    """What has become of the given edits. A method raises `Unanswered` if git cannot say."""
+class CurrentEdits:
+    """Edits as they stand now. Git is asked only about those whose file or checkout has changed."""
 
     def __init__(self, git: Git, site: str, edits: Iterable[EditedFile]) -> None:
-        local: dict[tuple[str, str], list[EditedFile]] = defaultdict(list)
+        self.faults: dict[str, Unanswered] = {}
+        """Why git has not answered, by checkout. The edits there are as they were stored."""
+        local: dict[tuple[str, str], dict[EditedFile, None]] = defaultdict(dict)
         for edit in edits:
             if edit.git_dir and edit.site == site:
-                local[edit.checkout, edit.git_dir].append(edit)
-        self._git = git
-        self._known = {(site, *where): _Checkout(git, *where, own) for where, own in local.items()}
+                local[edit.checkout, edit.git_dir][edit] = None
+        self._current: dict[object, EditedFile] = {}
+        for (root, git_dir), own in local.items():
+            times = tuple(changed_at(os.path.join(root, each.path)) for each in own)
+            try:
+                settled = _settle_once(git, root, git_dir, tuple(own), refs_version(git_dir), times)
+            except Unanswered as error:
+                self.faults[root] = error
+            else:
+                self._current |= {each.key: each for each in settled}
 
-    def is_uncommitted(self, edit: EditedFile) -> bool:
-        own = self._checkout_of(edit)
-        return own is not None and not own.tip_with(edit) and not own.has_lost(edit)
+    def of(self, edit: EditedFile) -> EditedFile:
+        return self._current.get(edit.key, edit)
 
-    def is_settled(self, edit: EditedFile, beside: EditedFile) -> bool:
-        """Return whether `edit` is gone, or committed in the checkout of the edit `beside` it."""
-        own, other = self._checkout_of(edit), self._checkout_of(beside)
-        if own is None:
-            return False  # There is no history, or it is on another machine.
-        if not os.path.isdir(own.root):
-            return True  # A worktree is removed once its work is merged or given up.
-        if (tip := own.tip_with(edit)) is None:
-            return own.has_lost(edit)
-        if other is None or other.head == "":
-            return False
-        if other is own:
+
+@lru_cache(maxsize=256)
+def _settle_once(
+    git: Git, root: str, git_dir: str, edits: tuple[EditedFile, ...], *versions: object
+) -> list[EditedFile]:
+    """Return `settle`'s answer, which is kept for as long as the `versions` stay the same."""
+    if not os.path.exists(os.path.join(root, ".git")):  # The checkout has been removed.
+        return [_gone(each) if each.is_open else each for each in edits]
+    return settle(Checkout(git, root, git_dir), edits)
+
+
+def settle(
+    checkout: Checkout,
+    edits: Sequence[EditedFile],
+    changes: Mapping[str, Change] | None = None,
+    *,
+    checks_new: bool = True,
+) -> list[EditedFile]:
+    """Return one checkout's edits with their present status. This may raise `Unanswered`.
+
+    `changes` is what `git status` lists, if it has been run. Without `checks_new`, an edit is
+    taken to be uncommitted until something happens to it.
+    """
+    if is_rebasing(checkout.git_dir):  # Its files and commits are on their way back.
+        return list(edits)
+    times = {each.path: changed_at(checkout.absolute(each.path)) for each in edits}
+
+    def is_stale(edit: EditedFile) -> bool:
+        has_moved = edit.refs_version != checkout.version
+        if edit.status == "uncommitted":
+            is_new = checks_new and not edit.is_checked
+            return has_moved or is_new or edit.changed_at != times[edit.path]
+        return (
+            edit.status == "committed" and has_moved and may_have_dropped(checkout, edit.log_size)
+        )
+
+    if not (stale := list(filter(is_stale, edits))):
+        return list(edits)
+    settled = dict(zip(stale, _Evidence(checkout, stale, edits, changes).settled(), strict=True))
+    is_changing = any(times[e.path] != changed_at(checkout.absolute(e.path)) for e in stale)
+    if is_changing or refs_version(checkout.git_dir) != checkout.version:
+        raise NotYet(f"{checkout.root} changed while git was being asked")
+    for before, edit in settled.items():
+        settled[before] = replace(
+            edit,
+            is_checked=True,
+            base=checkout.head,
+            log_size=checkout.log_size,
+            refs_version=checkout.version,
+            changed_at=times[edit.path],
+        )
+    return [settled.get(each, each) for each in edits]
+
+
+def may_have_dropped(checkout: Checkout, log_size: int | None) -> bool:
+    """Return whether commits may have been taken back since the reflog had this length."""
+    moves = checkout.moves_since(log_size)
+    return moves is None or any(each.may_drop_commits for each in moves)
+
+
+def _gone(edit: EditedFile) -> EditedFile:
+    """Return an edit that has been thrown away. An earlier one that was committed still counts."""
+    return replace(edit, status="committed" if edit.commit else "discarded", stash=None)
+
+
+class _Evidence:
+    """What git says about some edits. Each question is asked once, for all of them."""
+
+    def __init__(
+        self,
+        checkout: Checkout,
+        edits: list[EditedFile],
+        beside_them: Sequence[EditedFile],
+        changes: Mapping[str, Change] | None,
+    ) -> None:
+        self._checkout, self._edits, self._given_changes = checkout, edits, changes
+        self._paths = {each.path for each in edits}
+        self._left_by = {
+            (each.path, each.contents[0]): each
+            for each in sorted(beside_them, key=lambda edit: -edit.at)
+            if each.is_open and each.contents
+        }
+        """The earliest open edit that left each version of a file."""
+        self._ids = cache(lambda path: object_ids(checkout.absolute(path), checkout.head))
+        self._moves = cache(checkout.moves_since)
+        self._commits_since = cache(self._read_commits)
+
+    def settled(self) -> list[EditedFile]:
+        return [self._settle(self._without_old_stashes(e)).as_still_stashed() for e in self._edits]
+
+    def _without_old_stashes(self, edit: EditedFile) -> EditedFile:
+        """Return the edit without entries that have gone, or as the one that has come back."""
+        if not edit.earlier_stashes:
+            return edit
+        held = [*edit.earlier_stashes, *filter(None, [edit.stash])]
+        for stash in reversed(held) if edit.stash else ():
+            if self._is_back(replace(edit, stash=stash, contents=())):
+                held.remove(stash)
+                edit = replace(edit, stash=stash)
+                break
+        rest = (each for each in held if each in self._stashes and each != edit.stash)
+        return replace(edit, earlier_stashes=tuple(rest))
+
+    def _settle(self, edit: EditedFile) -> EditedFile:
+        if edit.status == "committed":
+            return self._after_its_commit(edit) if edit.commit in self._dropped else edit
+        if edit.stash and not self._is_back(edit):
+            return edit if edit.stash in self._stashes else _gone(edit)
+        path, now = edit.path, self._ids(edit.path)
+        contents = (*edit.contents, *now) if edit.stash else edit.contents
+        edit = replace(edit, stash=None, is_ignored=False)
+        taking = self._commits_that_change(edit)
+        exact = [commit for commit, object_id in taking if object_id in contents]
+        is_dirty = self._is_dirty(path)
+        stash = None if exact or now[0] in contents else self._stash_with(edit)
+        if stash and not (is_dirty and self._is_back(replace(edit, stash=stash))):
+            return replace(edit, stash=stash)
+        # A file that is as the agent left it, and still differs, was committed only in part.
+        is_in_part = is_dirty and now[0] in contents and not (taking and path in self._filtered)
+        if exact or (taking and not is_in_part):
+            kept = [commit for commit, _ in taking if commit not in self._dropped]
+            commit = next((each for each in exact if each in kept), (kept or [taking[-1][0]])[-1])
+            taken = self._committed(edit, commit)
+            return taken if kept else self._after_its_commit(taken, edit)
+        if is_dirty:
+            return _gone(edit) if self._is_undone(edit) else self._open(edit)
+        if now[0] != ABSENT and path not in self._index[0]:
+            return replace(edit, is_ignored=True)
+        is_old_news = edit.source == "report" and not edit.is_checked and now[0] != ABSENT
+        return self._committed(edit, self._checkout.head) if is_old_news else _gone(edit)
+
+    def _after_its_commit(self, edit: EditedFile, before: EditedFile | None = None) -> EditedFile:
+        """Return an edit whose commit no branch has any more. `before` is as it was until then."""
+        moves, head = self._moves(edit.log_size), self._checkout.head
+        again = [c for c, _ in self._commits_that_change(edit) if c not in self._dropped]
+        if again:
+            return self._committed(edit, again[-1])
+        if moves is not None and not any(each.action == "reset" for each in moves):
+            is_rewritten = edit.branch == self._branch
+            return self._committed(edit, head) if is_rewritten else edit
+        earlier = before.commit if before and before.commit not in self._dropped else None
+        undone = replace(edit, commit=earlier, branch=before.branch if before and earlier else None)
+        if self._is_dirty(edit.path):
+            return self._open(undone)
+        if self._index[0].get(edit.path, ABSENT) in edit.contents:
+            return self._committed(edit, head)
+        if stash := self._stash_with(edit):
+            return replace(undone, status="uncommitted", stash=stash)
+        return _gone(undone)
+
+    def _open(self, edit: EditedFile) -> EditedFile:
+        first, *later = dict.fromkeys((*edit.contents, *self._ids(edit.path)))
+        return replace(edit, status="uncommitted", contents=(first, *later[-_CONTENTS_KEPT:]))
+
+    def _committed(self, edit: EditedFile, commit: str) -> EditedFile:
+        """Return the edit as taken by a commit, on the branch that HEAD was then on."""
+        moves = self._moves(edit.log_size) or []
+        made = next((n for n, m in enumerate(moves) if m.commits and m.to == commit), len(moves))
+        branch = next((each.leaves for each in moves[made:] if each.leaves), self._branch)
+        return replace(edit, status="committed", commit=commit, branch=branch)
+
+    def _is_undone(self, edit: EditedFile) -> bool:
+        """Return whether the file is again as another agent had left it before this edit."""
+        other = self._left_by.get((edit.path, self._ids(edit.path)[0]))
+        return bool(other and other.at < edit.began_at and edit.source != "report")
+
+    def _is_dirty(self, path: str) -> bool:
+        if change := self._changes.get(path):
+            return change.ours not in self._ids(path)
+        files, hidden = self._index
+        return path in hidden and files[path] not in self._ids(path)
+
+    def _is_back(self, edit: EditedFile) -> bool:
+        """Return whether a stashed edit is in its file again."""
+        checkout, path, change = self._checkout, edit.path, self._changes.get(edit.path)
+        if self._ids(path)[0] in edit.contents or (change and change.is_unmerged):
             return True
-        head = other.head or self._git.run(other.git_dir, "rev-parse", "HEAD").strip()
-        return edit.path not in unmerged(self._git, own.git_dir, tip, other.git_dir, head)
+        if edit.changed_at == changed_at(checkout.absolute(path)):
+            return False
+        base, stashed = self._in_stash(edit.stash or "", path)
+        blobs, now = checkout.blobs((base, stashed)), read_content(checkout.absolute(path))
+        return base != stashed and holds_change(checkout.git, now, blobs[base], blobs[stashed])
 
-    def _checkout_of(self, edit: EditedFile) -> "_Checkout | None":
-        return self._known.get((edit.site, edit.checkout, edit.git_dir or ""))
-
-
-class _Checkout:
-    def __init__(self, git: Git, root: str, git_dir: str, edits: list[EditedFile]) -> None:
-        self.root, self.git_dir, self.head = root, git_dir, head_commit(git_dir)
-        self._git, self._edits, self._moved_at = git, edits, head_moved_at(git_dir)
-
-    def tip_with(self, edit: EditedFile) -> str | None:
-        """Return the newest commit of the branch that took an edit, or None if none has.
-
-        A commit that `git reset` has taken back does not count.
-        """
-        if self.head is not None and self.head == edit.base and self._moved_at <= edit.at:
-            return None
-        moves = self._moves_since(edit)
-        for index, move in reversed(list(enumerate(moves))):
-            if move.takes_edits and edit.path in self._committed.get(move.to, ()):
-                on_branch = list(takewhile(lambda each: each.action != "checkout", moves[index:]))
-                earlier = {each.start for each in moves[: index + 1]}
-                if not any(each.action == "reset" and each.to in earlier for each in on_branch):
-                    return on_branch[-1].to
+    def _stash_with(self, edit: EditedFile) -> str | None:
+        for stash in self._stashes:
+            base, stashed = self._in_stash(stash, edit.path)
+            if stashed != base and stashed in edit.contents:
+                return stash
         return None
 
-    def has_lost(self, edit: EditedFile) -> bool:
-        """Return whether the file is as it was committed, although this edit never was."""
-        if self._touched_at[edit.path] <= edit.at:
-            return False
-        try:
-            return edit.path not in self._changed
-        except Unanswered:
-            return False  # Few edits are thrown away.
+    def _in_stash(self, stash: str, path: str) -> tuple[str, str]:
+        """Return a file's object ids before the stashed change, and with it."""
+        before, tracked, untracked = (self._stashed[name] for name in _stash_names(stash, path))
+        return before, tracked or untracked
 
-    def _moves_since(self, edit: EditedFile) -> list[Move]:
-        moves = head_moves(self._git, self.root, version=(self.head, self._moved_at))
-        if not moves:  # The reflog is switched off.
-            has_moved = self.head and self.head != edit.base
-            return [Move(at=edit.at, start=edit.base, to=self.head or "")] if has_moved else []
-        # Moves are dated to the second, so within the edit's second go by where HEAD was.
-        second = edit.at // SECOND * SECOND
-        later = [each for each in moves if each.at >= second]
-        for index, move in enumerate(later):
-            if move.at > second or edit.base in (None, move.start or ""):
-                return later[index:]
-        return []
+    def _commits_that_change(self, edit: EditedFile) -> list[tuple[str, str]]:
+        """Return each commit made here since the last look that changes the file, and to what."""
+        known = self._moves(edit.log_size) is not None
+        since = edit.at // SECOND if edit.base is None and not known else None
+        commits = self._commits_since(edit.log_size, edit.base, since).items()
+        return [(commit, files[edit.path]) for commit, files in commits if edit.path in files]
+
+    def _read_commits(
+        self, log_size: int | None, base: str | None, since: int | None
+    ) -> dict[str, Files]:
+        checkout, moves = self._checkout, self._moves(log_size)
+        if moves is None and base != checkout.head:  # With no reflog, any new commit may be it.
+            options = [f"--max-age={since}"] if since else []
+            commits = checkout.commits(checkout.head, f"^{base or ''}", options=options)
+            moves = [Move(start="", to=each, action="commit") for each in commits]
+        steps = ((each.to, each.start) for each in moves or () if each.commits)
+        return checkout.changed_by(steps, self._paths)
 
     @cached_property
-    def _committed(self) -> dict[str, set[str]]:
-        moves = {
-            (m.to, m.start) for e in self._edits for m in self._moves_since(e) if m.takes_edits
+    def _dropped(self) -> set[str]:
+        commits = {each.commit for each in self._edits if each.commit}
+        commits |= {commit for each in self._edits for commit, _ in self._commits_that_change(each)}
+        return self._checkout.on_no_branch(commits)
+
+    @cached_property
+    def _changes(self) -> Mapping[str, Change]:
+        given = self._given_changes
+        return self._checkout.changes(self._paths) if given is None else given
+
+    @cached_property
+    def _index(self) -> tuple[Files, set[str]]:
+        return self._checkout.indexed(self._paths)
+
+    @cached_property
+    def _filtered(self) -> Mapping[str, str]:
+        """The files that git stores through a filter. With that off, they may seem changed."""
+        return self._checkout.attribute("filter", self._paths)
+
+    @cached_property
+    def _stashes(self) -> list[str]:
+        return self._checkout.stashes()
+
+    @cached_property
+    def _stashed(self) -> dict[str, str]:
+        stashes = {
+            *self._stashes,
+            *(s for e in self._edits for s in (e.stash, *e.earlier_stashes) if s),
         }
-        return changed_by(self._git, self.root, frozenset(moves))
+        names = (_stash_names(stash, path) for stash in stashes for path in self._paths)
+        return self._checkout.object_ids(name for each in names for name in each)
 
     @cached_property
-    def _touched_at(self) -> dict[str, int]:
-        return {e.path: _last_touched(os.path.join(self.root, e.path)) for e in self._edits}
-
-    @cached_property
-    def _changed(self) -> set[str]:
-        version = (self.head, *self._touched_at.values())
-        return uncommitted(self._git, self.root, tuple(self._touched_at), version=version)
+    def _branch(self) -> str | None:
+        return current_branch(self._checkout.git_dir) or None
 
 
-def _last_touched(path: str) -> int:
-    """Return when a file changed or, if it is gone, when the folder around it did."""
-    for each in upwards(path):
-        with suppress(OSError):
-            return os.lstat(each).st_mtime_ns
-    return 0
+def _stash_names(stash: str, path: str) -> tuple[str, str, str]:
+    """Return git's names for a file before a stash, in it, and among its untracked files."""
+    return f"{stash}^1:{path}", f"{stash}:{path}", f"{stash}^3:{path}"

@@ -1,10 +1,13 @@
 """What is checked out. This reads git's own files, which is far quicker than running it."""
 
 import os
+from binascii import crc32
 from contextlib import suppress
 
 from identity.model.text import one_line
-from identity.sources.files import MEBIBYTE, read_bytes, read_start, resolved_path
+from identity.sources.files import MEBIBYTE, read_bytes, read_start, resolved_path, upwards
+
+_REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
 
 
 def head_commit(git_dir: str) -> str | None:
@@ -20,12 +23,62 @@ def head_commit(git_dir: str) -> str | None:
     return commit if not commit or _is_commit(commit) else None
 
 
-def head_moved_at(git_dir: str) -> int:
-    """Return when HEAD last moved. It may have come back to the same commit since."""
-    for name in ("logs/HEAD", "reftable"):
-        with suppress(OSError):
-            return os.stat(os.path.join(git_dir, name)).st_mtime_ns
+def reflog_size(git_dir: str) -> int | None:
+    """Return the length of HEAD's reflog, which marks this moment in it. None if it has no file."""
+    with suppress(OSError):
+        return os.stat(os.path.join(git_dir, "logs", "HEAD")).st_size
+    return None
+
+
+def refs_version(git_dir: str) -> str:
+    """Return a text that changes whenever HEAD moves or the stash changes."""
+    shared = common_dir(git_dir)
+    files = (f"{shared}/logs/refs/stash", f"{git_dir}/reftable", f"{shared}/reftable")
+    parts = (head_commit(git_dir), reflog_size(git_dir), *map(modified_at, files))
+    return f"{crc32(repr(parts).encode()):x}"
+
+
+def modified_at(path: str) -> int:
+    with suppress(OSError):
+        return os.stat(path).st_mtime_ns
     return 0
+
+
+def is_rebasing(git_dir: str) -> bool:
+    return any(os.path.isdir(os.path.join(git_dir, name)) for name in _REBASE_FOLDERS)
+
+
+def current_branch(git_dir: str) -> str | None:
+    """Return the branch that is checked out or being rebased: empty if none, None if not known."""
+    head = read_git_file(os.path.join(git_dir, "HEAD"))
+    if not head.startswith("ref:"):
+        rebased = (read_git_file(f"{git_dir}/{name}/head-name") for name in _REBASE_FOLDERS)
+        head = next(filter(None, rebased), "")
+    name = head.partition("refs/heads/")[2].strip()
+    return None if name == ".invalid" else name  # A reftable repository keeps HEAD in binary.
+
+
+def has_moved(checkout: str, git_dir: str) -> bool:
+    """Return whether a linked worktree may have been made in another folder than it is in."""
+    pointer = os.path.join(git_dir, "gitdir")
+    if not (noted := follow_pointer(pointer, git_dir)):
+        return False
+    is_rewritten = modified_at(pointer) > modified_at(os.path.join(git_dir, "commondir"))
+    return is_rewritten or os.path.dirname(noted) != checkout
+
+
+def is_submodule(checkout: str) -> bool:
+    return any(checkout in submodules(each) for each in upwards(os.path.dirname(checkout)))
+
+
+def submodules(checkout: str) -> list[str]:
+    """Return the folders of a checkout's submodules, and of theirs."""
+    settings = read_git_file(os.path.join(checkout, ".gitmodules"))
+    pairs = (line.partition("=") for line in settings.splitlines())
+    paths = (value.strip().strip('"') for key, _, value in pairs if key.strip() == "path")
+    folders = (resolved_path(os.path.join(checkout, path)) or "" for path in paths)
+    inside = [each for each in folders if each.startswith(checkout + os.sep)]
+    return [found for each in inside for found in (each, *submodules(each))]
 
 
 def _packed(shared: str, name: str) -> str:
@@ -44,11 +97,10 @@ def _is_commit(text: str) -> bool:
 
 def branch_name(git_dir: str) -> str | None:
     """Return the branch checked out now, or the short commit when there is none."""
-    head = read_git_file(os.path.join(git_dir, "HEAD"))
-    name = head.removeprefix("ref:").strip().removeprefix("refs/heads/")
-    if name == ".invalid":  # a reftable repository keeps HEAD in a binary table
-        return None
-    return one_line(name if head.startswith("ref:") else head[:7])[:255] or None
+    name = current_branch(git_dir)
+    if name == "":
+        name = read_git_file(os.path.join(git_dir, "HEAD"))[:7]
+    return one_line(name or "")[:255] or None
 
 
 def common_dir(git_dir: str) -> str:

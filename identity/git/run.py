@@ -1,8 +1,10 @@
-"""The one place that runs git. It takes no optional lock and fetches nothing."""
+"""The one place that runs git. It takes no optional lock, runs no hook and fetches nothing."""
 
 import os
 import time
+from collections.abc import Container, Mapping
 
+from identity.model.text import NO_KEYS
 from identity.sources.programs import command_line
 from identity.sources.variables import Environment
 
@@ -10,7 +12,11 @@ _TIME_LIMIT = 0.8  # for all the questions of one request, so that a hook still 
 
 
 class Unanswered(OSError):
-    """Git is missing, failed or ran out of time."""
+    """Git is missing or has failed."""
+
+
+class NotYet(Unanswered):
+    """Git ran out of time, or the repository changed under it. Asking again may help."""
 
 
 class Git:
@@ -34,32 +40,39 @@ class Git:
     def __hash__(self) -> int:
         return len(self._env)
 
-    @property
-    def is_out_of_time(self) -> bool:
-        return self._seconds_left <= 0
+    def run(self, folder: str, *arguments: str, ok: Container[int] = (0,)) -> str:
+        """Return what a command prints in a folder. `ok` has the exit codes that are answers."""
+        return os.fsdecode(self.exchange(folder, *arguments, ok=ok)[1])
 
-    def run(
-        self, folder: str, *arguments: str, given: str = "", env: dict[str, str] | None = None
-    ) -> str:
-        """Return what a command prints in a folder. `given` is its input."""
+    def exchange(
+        self,
+        folder: str,
+        *arguments: str,
+        given: str = "",
+        env: Mapping[str, str] = NO_KEYS,
+        ok: Container[int] = (0,),
+    ) -> tuple[int, bytes]:
+        """Return a command's exit code and output. `given` is its input."""
         import subprocess
 
         argv = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-C", folder]
         started = time.monotonic()
-        if self.is_out_of_time:
-            raise Unanswered
         try:
+            if self._seconds_left <= 0:
+                raise subprocess.TimeoutExpired(argv, 0)
             done = subprocess.run(
                 command_line([*argv, *arguments], self._env),
                 input=os.fsencode(given),
                 capture_output=True,
-                env=self._env | (env or {}),
+                env={**self._env, **env},
                 timeout=self._seconds_left,
             )
-        except (OSError, ValueError, subprocess.TimeoutExpired):
-            raise Unanswered from None
+        except subprocess.TimeoutExpired:
+            raise NotYet(f"git did not answer in time in {folder}") from None
+        except (OSError, ValueError):
+            raise Unanswered("git cannot be run; install it, or put it on PATH") from None
         finally:
             self._seconds_left -= time.monotonic() - started
-        if done.returncode not in (0, 1):  # 1 means "no", or a conflict.
-            raise Unanswered
-        return os.fsdecode(done.stdout)
+        if done.returncode not in ok:
+            raise Unanswered(f"git failed in {folder}; run `git status` there to see why")
+        return done.returncode, done.stdout

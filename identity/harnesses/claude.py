@@ -19,11 +19,12 @@ from identity.harnesses.common import (
     records_at,
     scheduled_prompt,
     session_of,
+    shell_call,
     with_caller,
 )
 from identity.harnesses.programs import CLAUDE
 from identity.model.agent import StateReason, Task, TaskKind
-from identity.model.events import Event, Kind, Outcome
+from identity.model.events import Event, Kind, Outcome, ShellCall
 from identity.model.text import Json, text_at
 from identity.model.tools import PREAPPROVED, SERVER
 from identity.sources.variables import Environment, path_in, variable
@@ -61,11 +62,13 @@ _NOTIFICATIONS: dict[str | None, Kind] = {
     "elicitation_dialog": "blocked",
     "idle_prompt": "turn_end",
 }
+_AFTER_A_TOOL = ("PostToolUse", "PostToolUseFailure")
 # Claude Code waits for these, and gives their reply to the agent that they are about.
-_TAKING_NOTICE = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolBatch")
+_TAKING_NOTICE = ("UserPromptSubmit", "PreToolUse", *_AFTER_A_TOOL, "PostToolBatch")
 _TAKING_CONTEXT = ("SessionStart", "SubagentStart", *_TAKING_NOTICE)
 
 _EDIT_TOOLS = ("Edit", "MultiEdit", "NotebookEdit", "Write")
+_SHELL_TOOLS = ("Bash", "PowerShell")
 _DIALOGS: dict[str | None, StateReason] = {"AskUserQuestion": "question", "ExitPlanMode": "plan"}
 _ENDINGS: dict[str | None, StateReason] = {
     "clear": "replaced",
@@ -86,9 +89,10 @@ _WIRED: dict[str, Json] = {
     "SessionStart": {},
     "UserPromptSubmit": {},
     # Our tools are told who calls them. The others bring a subagent what its start hook could not.
-    "PreToolUse": {"matcher": f"{_TOOL_PREFIX}.*|Bash|Read|Edit|Write"},
+    "PreToolUse": {"matcher": f"{_TOOL_PREFIX}.*|Bash|PowerShell|Read|Edit|Write"},
     "PermissionRequest": {},
-    "PostToolUse": {"matcher": "|".join(_EDIT_TOOLS)},
+    "PostToolUse": {"matcher": "|".join((*_EDIT_TOOLS, *_SHELL_TOOLS))},
+    "PostToolUseFailure": {"matcher": "|".join(_SHELL_TOOLS)},
     "PostToolBatch": {},
     "PostModelSwitch": {},
     "PreCompact": {},  # in case the SessionStart that follows it is lost
@@ -131,6 +135,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         is_report=(text_at(payload, "prompt") or "").startswith("<task-notification>"),
         started_by=session_of(payload) if subagent.get("teamName") else None,
         edited=edited,
+        shell=_shell_call(name, payload),
         turn_id=text_at(payload, "prompt_id"),
         cwd=text_at(payload, "new_cwd") or text_at(payload, "cwd"),
         launch_dir=path_in(env, "CLAUDE_PROJECT_DIR"),
@@ -201,6 +206,17 @@ def _edited(payload: Json) -> tuple[str, ...]:
     given = payload.get("tool_input")
     path = text_at(given, "file_path") or text_at(given, "notebook_path")
     return (path,) if path else ()
+
+
+def _shell_call(name: str | None, payload: Json) -> ShellCall | None:
+    if payload.get("tool_name") not in _SHELL_TOOLS or name not in ("PreToolUse", *_AFTER_A_TOOL):
+        return None
+    return shell_call(
+        payload.get("tool_input"),
+        text_at(payload, "tool_use_id"),
+        has_ended=name != "PreToolUse",
+        milliseconds=payload.get("duration_ms"),
+    )
 
 
 def _tasks(

@@ -14,6 +14,7 @@ from identity.harnesses.common import (
     hook_output,
     reading,
     session_of,
+    shell_call,
 )
 from identity.model.agent import StateReason
 from identity.model.events import Event, Kind, Outcome
@@ -40,6 +41,7 @@ _KINDS: dict[str | None, Kind] = {
     "SessionEnd": "end",
 }
 _EDIT_TOOL = "apply_patch"
+_SHELL_TOOL = "Bash"
 _QUESTION_TOOL = "request_user_input"
 
 # Codex does not say whether it will try a failed request again. By default it tries six times,
@@ -51,7 +53,7 @@ _AT_EXIT = {"timeout": 3}  # the most that Codex allows while it is stopping
 _WIRED: dict[str, Json] = {
     "SessionStart": {},
     "UserPromptSubmit": {},
-    "PreToolUse": {"matcher": _QUESTION_TOOL},
+    "PreToolUse": {"matcher": f"{_QUESTION_TOOL}|{_SHELL_TOOL}"},
     "PermissionRequest": {},
     "PostToolUse": {},
     "PreModelRequest": {},  # the only sign that a call was denied, or that a Stop was sent back
@@ -79,6 +81,15 @@ def parse(payload: Json, env: Environment) -> Event | None:
         return None
     edited = _edited(payload) if name == "PostToolUse" else ()
     has_time = name in ("Stop", "PermissionRequest")  # Reading a title would hold up the others.
+    is_shell = payload.get("tool_name") == _SHELL_TOOL and name in ("PreToolUse", "PostToolUse")
+    shell = shell_call(
+        payload.get("tool_input")
+        if is_shell and not payload.get("tool_target_is_remote")
+        else None,
+        text_at(payload, "tool_use_id"),
+        has_ended=name == "PostToolUse",
+        directory=text_at(payload, "cwd"),
+    )
     is_fork = payload.get("source") == "fork"
     return Event(
         kind=kind,
@@ -89,9 +100,10 @@ def parse(payload: Json, env: Environment) -> Event | None:
         tasks=None if kind == "turn_end" else (),
         is_cancelled=name == "Interrupt",
         edited=edited,
+        shell=shell,
         turn_id=text_at(payload, "turn_id"),
-        # After `cd d && apply_patch`, `cwd` is the patch's folder and not the agent's.
-        cwd=text_at(payload, "workspace_cwd") or text_at(payload, "cwd"),
+        # For a command, and after `cd d && apply_patch`, `cwd` is the call's and not the agent's.
+        cwd=text_at(payload, "workspace_cwd") or (None if is_shell else text_at(payload, "cwd")),
         role=text_at(payload, "agent_type"),
         prompt=text_at(payload, "prompt"),
         title=_title(payload, env) if has_time and not thread else None,
@@ -111,6 +123,8 @@ def _kind_and_reason(name: str | None, payload: Json) -> tuple[Kind | None, Stat
             return "compact", None
         case "PreToolUse" if payload.get("tool_name") == _QUESTION_TOOL:
             return "blocked", "question"
+        case "PreToolUse" if payload.get("tool_name") == _SHELL_TOOL:
+            return "tool_call", None
         case "PermissionRequest":
             return "blocked", "permission"
         case "PreModelRequest" if payload.get("kind") == "sampling":

@@ -2,15 +2,16 @@
 
 import json
 import os
+import re
 from binascii import crc32
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from identity.harnesses.protocol import call_key
 from identity.model.agent import Reading, Task
 from identity.model.errors import Refused
-from identity.model.events import Outcome
+from identity.model.events import Outcome, ShellCall
 from identity.model.text import Json, text_at, without_empty
 from identity.model.tools import SERVER, TOOLS
 from identity.sources.files import read_start
@@ -91,6 +92,27 @@ def about_call(payload: Json) -> tuple[str, ...]:
     given = payload.get("tool_input")
     # A shell call gains a description in its dialog.
     return (call_key(tool, text_at(given, "command") or given),)
+
+
+def shell_call(
+    arguments: object,
+    call_id: str | None,
+    *,
+    has_ended: bool,
+    directory: str | None = None,
+    milliseconds: object = None,
+) -> ShellCall | None:
+    """Return a shell tool's call. Without an id it is known by its text, as the model wrote it."""
+    if (line := text_at(arguments, "command")) is None:
+        return None
+    is_number = isinstance(milliseconds, int | float) and 0 <= milliseconds < 10**9
+    return ShellCall(
+        line=line,
+        key=call_id or re.sub(rf"{SESSION_ID}=\S+ ", "", line),
+        directory=directory,
+        has_ended=has_ended,
+        milliseconds=cast(float, milliseconds) if is_number else None,
+    )
 
 
 def scheduled_prompt(prompt: str | None, due_at: int | None = None) -> Task:

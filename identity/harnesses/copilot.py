@@ -9,6 +9,7 @@ from identity.harnesses.common import (
     files_in_patch,
     own_tool,
     reading,
+    shell_call,
     with_caller,
     with_session_id,
 )
@@ -48,8 +49,9 @@ _DIALOGS: dict[str | None, StateReason] = {
     "elicitation_dialog": "question",
 }
 _PLAN_TOOL = "exit_plan_mode"  # Its dialog has no notification.
+_SHELL_TOOLS = ("bash", "powershell")
 _MATCHERS = {
-    "preToolUse": f"{_TOOL_PREFIX}.*|bash|{_PLAN_TOOL}",
+    "preToolUse": f"{_TOOL_PREFIX}.*|{'|'.join(_SHELL_TOOLS)}|{_PLAN_TOOL}",
     "notification": "|".join(filter(None, _DIALOGS)),
 }
 _TAKING_NOTICE = ("userPromptSubmitted", "preToolUse", "postToolUse")
@@ -77,6 +79,11 @@ def parse(payload: Json, env: Environment) -> Event | None:
         about=(f"dialog-{payload.get('timestamp')}",) if name == "notification" else (),
         tasks=None,
         edited=_edited(payload) if name == "postToolUse" else (),
+        shell=shell_call(
+            payload.get("toolArgs") if payload.get("toolName") in _SHELL_TOOLS else None,
+            None,
+            has_ended=kind == "tool_done",
+        ),
         cwd=text_at(payload, "cwd"),
         role=text_at(payload, "agentType"),
         prompt=None if parent_id else text_at(payload, "prompt"),

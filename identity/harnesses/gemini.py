@@ -14,6 +14,7 @@ from identity.harnesses.common import (
     reading,
     server_list_vetoes,
     session_of,
+    shell_call,
     with_caller,
 )
 from identity.model.agent import StateReason
@@ -39,12 +40,13 @@ _KINDS: dict[str | None, Kind] = {
     "SessionEnd": "end",
 }
 _EDIT_TOOLS = ("write_file", "replace")
+_SHELL_TOOL = "run_shell_command"
 _DIALOGS: dict[str | None, StateReason] = {"ask_user": "question", "exit_plan_mode": "plan"}
 
 _WIRED: dict[str, Json] = {
     "SessionStart": {},
     "BeforeAgent": {},
-    "BeforeTool": {"matcher": f"^{_TOOL_PREFIX}"},
+    "BeforeTool": {"matcher": f"^{_TOOL_PREFIX}|^{_SHELL_TOOL}$"},
     "Notification": {},
     "AfterTool": {},
     # The automatic one fires before every request, whether or not anything is compressed.
@@ -65,6 +67,12 @@ def parse(payload: Json, env: Environment) -> Event | None:
         reason=_reason(kind, payload),
         about=(f"dialog-{payload.get('timestamp')}",) if kind == "blocked" else (),
         edited=edited,
+        shell=shell_call(
+            payload.get("tool_input") if payload.get("tool_name") == _SHELL_TOOL else None,
+            None,
+            has_ended=kind == "tool_done",
+            directory=text_at(payload, "tool_input", "dir_path"),
+        ),
         cwd=text_at(payload, "cwd"),
         launch_dir=path_in(env, "GEMINI_PROJECT_DIR"),
         prompt=_own_words(payload) if kind == "prompt" else None,

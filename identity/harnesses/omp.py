@@ -10,6 +10,7 @@ from identity.harnesses.common import (
     reading,
     records_at,
     session_of,
+    shell_call,
     with_caller,
     with_session_id,
 )
@@ -78,6 +79,12 @@ def parse(payload: Json, env: Environment) -> Event | None:
         ),
         is_cancelled=payload.get("stop_reason") == "aborted",
         edited=tuple(filter(None, map(text_at, paths))) if isinstance(paths, list) else (),
+        shell=shell_call(
+            payload.get("input") if payload.get("tool") == "bash" else None,
+            text_at(payload, "call"),
+            has_ended=kind == "tool_done",
+            directory=text_at(payload, "input", "cwd"),
+        ),
         cwd=text_at(payload, "cwd"),
         role=text_at(payload, "agent"),
         prompt=text_at(payload, "prompt"),
@@ -105,7 +112,7 @@ def _summary(answer: str) -> str | None:
 def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
     fields = {
         "context": outcome.text,
-        "input": _tool_input(payload, outcome),
+        "input": _tool_input(payload, outcome) if event.kind == "tool_call" else None,
         "wants_summary": (event.kind == "turn_end" and outcome.wants_summary) or None,
         "summary": event.summary,
     }

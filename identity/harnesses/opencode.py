@@ -10,6 +10,7 @@ from identity.harnesses.common import (
     reading,
     records_at,
     session_of,
+    shell_call,
     with_caller,
 )
 from identity.model.agent import StateReason, Task
@@ -33,6 +34,7 @@ _KINDS: dict[str | None, Kind] = {
     "chat.message": "prompt",
     "tool.execute.before": "tool_call",
     "tool.execute.after": "tool_done",
+    "shell.ended": "activity",  # the plugin's own, for a result that the model does not read
     "permission.asked": "blocked",
     "question.asked": "blocked",
     "permission.replied": "tool_done",
@@ -76,6 +78,12 @@ def parse(payload: Json, env: Environment) -> Event | None:
         ),
         is_cancelled=payload.get("error") == _CANCELLED,
         edited=_edited(payload) if name == "tool.execute.after" else (),
+        shell=shell_call(
+            payload.get("shell"),
+            text_at(payload, "shell", "id"),
+            has_ended=kind != "tool_call",
+            directory=text_at(payload, "shell", "workdir"),
+        ),
         cwd=text_at(payload, "cwd"),
         # At the top, `build` and `plan` are modes that the user flips between, not roles.
         role=text_at(payload, "agent") if parent_id else None,

@@ -20,6 +20,7 @@ from identity.harnesses.common import (
     scheduled_prompt,
     server_list_vetoes,
     session_of,
+    shell_call,
 )
 from identity.harnesses.protocol import call_key
 from identity.model.agent import StateReason, Task
@@ -41,6 +42,7 @@ _KINDS: dict[str | None, Kind] = {
     "PermissionRequest": "blocked",
     "PreToolUse": "tool_done",  # It comes after the dialog has been answered.
     "PostToolUse": "tool_done",
+    "PostToolUseFailure": "tool_done",
     "PostToolBatch": "tool_done",
     "Stop": "turn_end",
     "StopFailure": "turn_end",
@@ -51,6 +53,7 @@ _KINDS: dict[str | None, Kind] = {
 _TAKING_CONTEXT = ("UserPromptSubmit", "PostToolUse", "PostToolBatch")
 _WITH_OWN_TURN_ID = ("UserPromptSubmit", "Stop", "StopFailure")  # Others may have the next one's.
 _EDIT_TOOLS = ("edit", "write_file", "notebook_edit")
+_SHELL_TOOL = "run_shell_command"
 _DIALOGS: dict[str | None, StateReason] = {
     "ask_user_question": "question",
     "exit_plan_mode": "plan",
@@ -63,8 +66,9 @@ _WIRED: dict[str, Json] = {
     "UserPromptSubmit": {},
     "PermissionRequest": {},
     # Our tools, and those that may run for long once they are approved.
-    "PreToolUse": {"matcher": "^(mcp__.*|run_shell_command|agent)$"},
-    "PostToolUse": {"matcher": f"^({'|'.join(_EDIT_TOOLS)})$"},
+    "PreToolUse": {"matcher": f"^(mcp__.*|{_SHELL_TOOL}|agent)$"},
+    "PostToolUse": {"matcher": f"^({'|'.join(_EDIT_TOOLS)}|{_SHELL_TOOL})$"},
+    "PostToolUseFailure": {"matcher": f"^{_SHELL_TOOL}$"},
     "PostToolBatch": {},
     "SubagentStart": {},
     "SubagentStop": {},
@@ -101,6 +105,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
     kind = _kind(name, payload)
     if kind is None or (name in ("SubagentStart", "SubagentStop") and not agent_id):
         return None
+    is_shell = payload.get("tool_name") == _SHELL_TOOL and kind == "tool_done"
     share = payload.get("context_usage")
     return Event(
         kind=kind,
@@ -111,6 +116,12 @@ def parse(payload: Json, env: Environment) -> Event | None:
         tasks=_tasks(name, payload),
         is_cancelled=name == "Notification",
         edited=_edited(payload) if name == "PostToolUse" else (),
+        shell=shell_call(
+            payload.get("tool_input") if is_shell else None,
+            text_at(payload, "tool_use_id"),
+            has_ended=name != "PreToolUse",
+            directory=text_at(payload, "tool_input", "directory"),
+        ),
         turn_id=text_at(payload, "prompt_id") if name in _WITH_OWN_TURN_ID else None,
         cwd=text_at(payload, "cwd"),
         launch_dir=path_in(env, "QWEN_PROJECT_DIR"),

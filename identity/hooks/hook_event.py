@@ -28,7 +28,7 @@ class HookEvent:
         for session_id in filter(None, (event.session_id, event.subject_id, event.parent_id)):
             rules.session_id(session_id)
         self.harness, self.event, self.at = harness, event, kept.at
-        self._origin, self.has_gone = origin, has_gone
+        self._origin, self.has_gone, self.was_kept = origin, has_gone, origin is not None
         if origin:
             process = origin.process and replace(origin.process, site=registry.processes.site)
             sender = Sender(env={**without_session_variables(sender.env), **origin.variables})

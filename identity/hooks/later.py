@@ -8,6 +8,7 @@ from identity.agents.saving import correct_life
 from identity.hooks.backlog import Backlog, abandoned_backlogs, first_batch
 from identity.hooks.jobs import needs_a_look
 from identity.hooks.storing import follow_up, store_events
+from identity.hooks.watching import look_later
 from identity.model.agent import Agent, Life, Signal
 from identity.model.clock import SECOND
 from identity.model.errors import AgentIdError, Unavailable
@@ -42,7 +43,8 @@ def work_on(registry: Registry, job: Job) -> tuple[Job, float] | None:
         key: _look_at(registry, each, agents.values(), job.env) for key, each in agents.items()
     }
     left = {key: delay for key, delay in delays.items() if delay is not None}
-    return (replace(job, session_ids=tuple(left)), min(left.values())) if left else None
+    due_in = [*left.values(), *([RETRY_SECONDS] if look_later(registry, job.process) else [])]
+    return (replace(job, session_ids=tuple(left)), min(due_in)) if due_in else None
 
 
 def finish_abandoned(registry: Registry) -> None:

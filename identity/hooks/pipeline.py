@@ -23,6 +23,7 @@ from identity.hooks.notes import Notes, announce_call, sweep
 from identity.hooks.record import Applied, read_involved, takes_model_summary
 from identity.hooks.reply import Reply
 from identity.hooks.storing import follow_up, store_events
+from identity.hooks.watching import Watch
 from identity.model import rules
 from identity.model.agent import Agent
 from identity.model.errors import AgentIdError, Damaged, Refused, Unavailable, Unreachable
@@ -52,6 +53,7 @@ class Hook:
         self._telling: tuple[HookEvent, Reply] | None = None
         self._applied: list[Applied] = []
         self._has_followed = False
+        self._watch: Watch | None = None
         self._presence = Presence(registry)
 
     def run(self) -> None:
@@ -76,7 +78,7 @@ class Hook:
         if (parsed := adapter.parse(payload, self._sender.env)) is None:
             return ""
         settings = load_settings(self._sender.env)
-        event = without_private_text(parsed, settings.auto_summary)
+        event = without_private_text(replace(parsed, shell=None), settings.auto_summary)
         is_opening = event.kind == "start" and not event.parent_session_id
         faults = settings.faults if is_opening else ()
         warning = one_line(f"agent-id: {faults[0]}") if faults else None
@@ -90,9 +92,15 @@ class Hook:
         self._deadline.fallback = render(unaided)
         new = KeptEvent(harness=self._harness, event=event, at=self._began_at)
         self._received = received = HookEvent(registry, self._sender, new)
-        return render(unaided if received.harness_has_exited() else self._find_outcome(received))
+        if received.harness_has_exited():
+            return render(unaided)
+        self._watch = watch = Watch(registry, received)
+        watch.note_end(parsed.shell)
+        if parsed.shell and not parsed.shell.has_ended:
+            watch.note_start(parsed.shell)
+        return render(self._find_outcome(received, watch))
 
-    def _find_outcome(self, received: HookEvent) -> Outcome:
+    def _find_outcome(self, received: HookEvent, watch: Watch) -> Outcome:
         event, notes = received.event, self._notes(received)
         self._bind(received)
         notes.await_delivery(event)
@@ -108,6 +116,9 @@ class Hook:
         needs_agent = is_owed or (takes_notice and event.kind == "prompt")
         agent, is_stored = self._store(received, or_read=needs_agent)
         message = Reply(self._registry, self._presence, received, told, self._has_followed)
+        if agent and is_stored:
+            with suppress(Unavailable):
+                agent, message.told = watch.look(agent, told)
         # A late event of an agent that has stopped has nobody to tell.
         if not (is_stored and agent and agent.life.ended):
             self._telling = received, message
@@ -116,6 +127,8 @@ class Hook:
             if takes_notice and agent:
                 self._deadline.progressed_at = self._registry.progressed_at
                 message.add_notices(agent)
+                place = agent.location.checkout or "", agent.location.git_dir or ""
+                watch.put_off(message.work.fault, agent, *place)
         session_id = agent.session_id if agent else event.subject_id
         if event.call:
             announce_call(notes, event.call, session_id)
@@ -179,7 +192,7 @@ class Hook:
             is_taken = is_in_time and self._channel.send(reply)
             if is_taken and message.told != message.told_before:
                 notes.set_told(received.event, message.told)
-        message.settle_overlaps(is_taken=is_taken)
+        message.work.finish(is_taken=is_taken)
         if is_taken and message.heard and self._applied and (agent := self._applied[-1].agent):
             from identity.profiles.unheard import mark_heard
 
@@ -195,8 +208,9 @@ class Hook:
     def _leave_the_rest(self) -> None:
         """See to notifications, and to events that this hook had no time for."""
         registry, received = self._registry, self._received
-        if received is None or not self._applied:
+        if received is None:
             return
+        has_looks_due = self._watch is not None and self._watch.has_work_left
         touched = (each for applied in self._applied for each in (applied.agent, applied.parent))
         latest = {agent.session_id: agent for agent in touched if agent}
         pending = [
@@ -204,13 +218,13 @@ class Hook:
         ]
         if running := [each.session_id for each in pending if not each.life.ended]:
             self._leave_job(received, tuple(running))
-        elif Backlog(registry.root, received.process).events():
+        elif has_looks_due or (self._applied and Backlog(registry.root, received.process).events()):
             self._leave_job(received, ())
         for agent in (each for each in pending if each.life.ended):
             from identity.hooks.later import announce_exit
 
             announce_exit(registry, agent, self._sender.env)
-        for process in abandoned_backlogs(registry) if self._is_first else ():
+        for process in abandoned_backlogs(registry) if self._is_first and self._applied else ():
             leave_job(registry, Job(process=process, env=self._sender.env))
 
     def _leave_job(self, received: HookEvent, session_ids: tuple[str, ...]) -> None:

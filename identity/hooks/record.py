@@ -73,7 +73,7 @@ def apply_event(
     if before and freshness in ("late", "orphaned"):
         # It says nothing of the state any more, but its files and its summary still count.
         agent = _with_texts(event, before, presence.now) if event.kind == "activity" else before
-        agent, edits = _add_edits(registry, event, agent, presence.now)
+        agent, edits = _add_edits(registry, received, agent, presence.now)
         if edits or agent != before:
             agent = save(store, presence, agent, before)
         return Applied(agent=agent, edits=edits)
@@ -91,7 +91,7 @@ def apply_event(
     agent = _after_event(registry, presence, received, agent, before)
     if freshness == "fresh":
         agent = replace(agent, life=_life_after(event, agent, known.values(), presence.now))
-    agent, edits = _add_edits(registry, event, agent, presence.now)
+    agent, edits = _add_edits(registry, received, agent, presence.now)
     has_changed = bool(edits) or agent != before
     agent = with_reading(agent, event.reading, is_compacted=event.kind == "compact")
     if has_changed:
@@ -109,6 +109,7 @@ def apply_event(
         agent, copied_from = release.hand_over(reserved, agent), reserved.session_id
     if before and before.files and presence.stop_signal(before):
         edits = store.edits.of(agent.session_id)  # Others may have edited them while it was away.
+        store.edits.put(edits)  # Some may have been retired.
     earlier = before or known.get(event.parent_session_id or "")
     is_opening = event.kind == "start" and not agent.launch.parent
     has_moved = is_opening or agent.location.checkout != (earlier and earlier.location.checkout)
@@ -148,14 +149,16 @@ def storable_directory(path: str | None) -> str | None:
 
 
 def _add_edits(
-    registry: Registry, event: Event, agent: Agent, now: int
+    registry: Registry, received: HookEvent, agent: Agent, now: int
 ) -> tuple[Agent, list[EditedFile]]:
-    if not event.edited:
+    if not (event := received.event).edited:
         return agent, []
     from identity.edits.recording import add_edits, locate_edits
 
     edits = locate_edits(registry, agent, event.edited, event.cwd or agent.location.directory, now)
-    return add_edits(registry.store, agent, edits) if edits else agent, edits
+    if received.was_kept:
+        edits = [replace(each, source="report") for each in edits]
+    return add_edits(registry.store, agent, edits) if edits else (agent, [])
 
 
 def _after_event(

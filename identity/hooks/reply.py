@@ -11,20 +11,20 @@ from identity.agents.location import locate, place_of
 from identity.agents.presence import Presence
 from identity.callers.launch import read_role_and_seat
 from identity.git.project import Place
+from identity.git.refs import current_branch, submodules
 from identity.hooks.hook_event import HookEvent
 from identity.hooks.record import storable_directory
+from identity.hooks.work_notices import WorkNotices
 from identity.model import rules
 from identity.model.agent import Agent, Location
 from identity.model.errors import Unavailable
 from identity.model.events import KnownToAgent
 from identity.model.frozen import replace
-from identity.sources.settings import load_settings
 from identity.store.registry import Registry
 from identity.store.store import PossibleNews
 
 if TYPE_CHECKING:
     from identity.agents.discover import AgentLists
-    from identity.edits.check import CurrentOverlap
     from identity.profiles.layers import Profile
 
 # Notices are left for a later hook unless a reply has this many bytes to spare for them.
@@ -49,7 +49,7 @@ class Reply:
         self.context = ""
         self.heard: tuple[int, ...] = ()
         """The part of the agent's `unheard` that this reply makes up for."""
-        self._overlaps: list[CurrentOverlap] = []
+        self.work = WorkNotices(registry, presence)
         self._notices: list[str] = []
         self._registry, self._received, self._presence = registry, received, presence
         self._program = harnesses.require_program(received.harness)
@@ -80,9 +80,9 @@ class Reply:
         if agent and not agent.launch.parent and not self._program.holds_context:
             introduction += settings_fault(self._received.caller.sender.env)
         self.context = start_context(introduction, profile, self._program.context_bytes)
-        told = replace(
-            self.told or KnownToAgent(has_name=False), has_name=bool(agent), neighbours=neighbours
-        )
+        branch = current_branch(place.git_dir) if place.git_dir else None
+        told = self.told or KnownToAgent(has_name=False, checkout=place.checkout, branch=branch)
+        told = replace(told, has_name=bool(agent), neighbours=neighbours)
         self.told = replace(_with_profile(told, profile), role=role) if profile else told
         if profile and agent:
             self.heard = agent.unheard
@@ -91,10 +91,12 @@ class Reply:
         """Add what has changed since the agent was last told. What cannot be read stays owed."""
         event, location = self._received.event, agent.location
         is_prompt = event.kind == "prompt"
-        checkout = location.checkout if is_prompt and location.git_dir else None
-        seen = self.told.edits_seen_in(checkout) if self.told else 0
+        is_sure_to_arrive = event.edited or not event.may_be_a_subagents
+        checkout = location.checkout if location.git_dir and is_sure_to_arrive else None
+        checkouts = [checkout, *submodules(checkout)] if checkout else []
+        seen = self.told.edits_seen if self.told else 0
         with suppress(Unavailable):
-            news = self._registry.store.news_for(agent.session_id, checkout, seen)
+            news = self._registry.store.news_for(agent.session_id, checkouts, seen)
             if told := self.told:
                 if told.is_in_doubt and event.ends_a_subagent:
                     told = replace(told, revisions=(), instructions=0, checked=None)
@@ -106,16 +108,8 @@ class Reply:
                 self.told, self.heard = told, agent.unheard
                 if is_prompt and self._room >= _ROOM_FOR_NEIGHBOURS:
                     self.told = self._add_neighbours(agent, told, news)
-            is_sure_to_arrive = event.edited or not event.may_be_a_subagents
-            if news.is_owed_overlaps and is_sure_to_arrive and self._room >= _ROOM_FOR_OVERLAPS:
-                self._add_overlaps(agent)
-
-    def settle_overlaps(self, *, is_taken: bool) -> None:
-        """Mark the overlaps in this reply as told, or as owed again."""
-        if self._overlaps:
-            from identity.edits.overlaps import settle
-
-            settle(self._registry.store, self._overlaps, is_told=is_taken)
+            if is_sure_to_arrive:
+                self._add_work_notices(agent, news)
 
     def _add_instructions(self, agent: Agent, told: KnownToAgent) -> KnownToAgent:
         profile, role = self._read_profile(agent), agent.launch.role
@@ -144,7 +138,7 @@ class Reply:
         return replace(updated, is_in_doubt=is_in_doubt and bool(self._notices))
 
     def _add_neighbours(self, agent: Agent, told: KnownToAgent, news: PossibleNews) -> KnownToAgent:
-        if not (told.neighbours or told.waiters or news.has_editors or news.has_waiters):
+        if not (told.neighbours or told.waiters or news.has_waiters):
             return told
         from identity.views.for_agents import notices
         from identity.views.for_agents.start import describe_neighbours
@@ -153,21 +147,25 @@ class Reply:
         if told.neighbours:  # The model reads its start context only now, perhaps hours later.
             now = describe_neighbours(lists, agent, self._place_and_role(agent)[0])
             lines.append("" if now == told.neighbours else notices.neighbours_now(now))
-        if news.has_editors:
-            line, told = notices.about_editors(self._registry, self._presence, agent, told)
-            lines.append(line)
         waiters = lists.waiters(agent) if news.has_waiters else []
         line, told = notices.about_waiters(waiters, told)
         self._notices += filter(None, (*lines, line))
         return replace(told, neighbours=None)
 
-    def _add_overlaps(self, agent: Agent) -> None:
-        from identity.edits.overlaps import claim_owed
-        from identity.views.for_agents import notices
-
-        self._overlaps = claim_owed(self._registry, agent, self._room // _ROOM_FOR_OVERLAPS)
-        if self._overlaps and load_settings(self._registry.env).overlap_notices:
-            self._notices += notices.about_overlaps(self._overlaps)
+    def _add_work_notices(self, agent: Agent, news: PossibleNews) -> None:
+        has_news = self.told and (agent.work_news or self.told.was_switched)
+        if (
+            self.told
+            and has_news
+            and self._room >= _ROOM_FOR_OVERLAPS * (1 + len(agent.work_news) // 2)
+        ):
+            lines, self.told = self.work.about_own_work(agent, self.told)
+            self._notices += lines
+        if self.told and news.has_editors and self._room >= _ROOM_FOR_NEIGHBOURS:
+            lines, self.told = self.work.about_editors(agent, self.told)
+            self._notices += lines
+        if news.is_owed_overlaps and self._room >= _ROOM_FOR_OVERLAPS:
+            self._notices += self.work.about_overlaps(agent, self._room // _ROOM_FOR_OVERLAPS)
 
     @property
     def _room(self) -> int:

@@ -65,7 +65,10 @@ def _preview(
 
 
 def follow_up(registry: Registry, applied: Sequence[Applied]) -> None:
-    """See to what stored events have revealed: a fork, a repository that has changed, overlaps."""
+    """See to what stored events have revealed: a fork, a repository that has changed, overlaps.
+
+    An overlap that git cannot judge in time stays owed, so its agents' next hooks see to it.
+    """
     for each in applied:
         if (agent := each.agent) is None or agent.life.ended:
             continue
@@ -75,15 +78,16 @@ def follow_up(registry: Registry, applied: Sequence[Applied]) -> None:
             copy_agent_layer(registry.store, each.copied_from, agent.session_id)
         elsewhere = {e.checkout for e in each.edits if e.project != agent.location.project}
         if elsewhere or (each.has_moved and agent.location.git_dir):
-            from identity.projects.following import follow_repository
+            from identity.projects.following import follow_repository, follow_worktree
 
-            follow_repository(registry, place_of(registry, agent, None))
+            follow_repository(registry, place := place_of(registry, agent, None))
+            follow_worktree(registry.store, place)
             for checkout in elsewhere - {agent.location.checkout}:
                 follow_repository(registry, locate(registry, checkout, None))
         if each.edits:
-            from identity.edits.overlaps import find_new_overlaps
+            from identity.edits.overlaps import review_overlaps
 
-            find_new_overlaps(registry, agent, each.edits)
+            review_overlaps(registry, each.edits)
 
 
 def _take_back_death(

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, get_args
 
+from identity.model.edits import WorkNews
 from identity.model.frozen import Frozen
 from identity.model.text import NO_KEYS
 
@@ -320,6 +321,7 @@ class Agent(Frozen):
     reading: Reading = Reading()
     unheard: tuple[int, ...] = ()
     """The revisions that it has yet to be told of. A change of role has a number below zero."""
+    work_news: tuple[WorkNews, ...] = ()
     least_version: int = 0
     """Keeps `version` rising through a write that does not move `updated_at` forward."""
     changes_logged: int = 0

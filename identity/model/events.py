@@ -19,6 +19,19 @@ Kind = Literal[
 ]
 
 
+class ShellCall(Frozen):
+    """A shell command that is about to run, or has run."""
+
+    line: str
+    key: str
+    """The same before and after."""
+    directory: str | None = None
+    """Where it runs: absolute, or relative to the event's `cwd`."""
+    has_ended: bool = False
+    milliseconds: float | None = None
+    """How long it ran, without any wait for approval, if the harness says."""
+
+
 class Event(Frozen):
     kind: Kind
     session_id: str
@@ -57,6 +70,8 @@ class Event(Frozen):
     forked_from: str | None = None
     edited: tuple[str, ...] = ()
     """The files that a tool has just written, moved or deleted: absolute, or relative to `cwd`."""
+    shell: ShellCall | None = None
+    """It may hold a secret, so it is taken out before the event is kept or stored."""
     turn_id: str | None = None
     cwd: str | None = None
     launch_dir: str | None = None
@@ -134,16 +149,16 @@ class KnownToAgent(Frozen):
     """The registry's latest revision and the agent's project, as of the last look at the text."""
     neighbours: str | None = None
     """What its start context said of them, until a prompt has had the model read that."""
-    editors: tuple[str, ...] = ()
-    """The session ids of the neighbours with uncommitted edits in its checkout."""
     checkout: str | None = None
+    """The next three are about this checkout."""
     edits_seen: int = 0
-    """The time of the newest edit in that checkout that has been looked at."""
+    """The time of the newest edit by a neighbour that has been looked at."""
+    branch: str | None = None
+    git_version: str | None = None
+    """Stands for git's index and refs, as of the last look at the agent's own edits."""
+    was_switched: bool = False
+    """Somebody else has switched its branch, and it has yet to be told."""
     waiters: tuple[str, ...] = ()
-
-    def edits_seen_in(self, checkout: str | None) -> int:
-        """Return the time of the newest edit in this checkout that has been looked at."""
-        return self.edits_seen if checkout == self.checkout else 0
 
 
 class PublishedState(Frozen):

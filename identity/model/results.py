@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from identity.model.agent import CallerSource, ListScope, State, StateReason, StateSource, Terminal
+from identity.model.edits import EditStatus
 from identity.model.frozen import Frozen
 from identity.model.revisions import RevisionStatus, Scope, SelfEdit
 from identity.model.text import NO_KEYS, Json
@@ -17,6 +18,13 @@ class Background(Frozen):
     shells: int
     agents: int
     scheduled: int
+
+
+class EditInfo(Frozen):
+    """An agent's edit of the file that was asked about."""
+
+    at: str
+    status: EditStatus
 
 
 class AgentInfo(Frozen):
@@ -53,7 +61,8 @@ class AgentInfo(Frozen):
     terminal: Terminal | None = None
     address: str | None = None
     files: tuple[str, ...] = ()
-    """Newest first. `lookup` gives all that are kept, and other replies the first few."""
+    """Newest first. `lookup` gives up to 200, and other replies the first few."""
+    edit: EditInfo | None = None
     updated_at: str
     self: bool = False
     """In a listing, whether this is the caller."""
@@ -79,6 +88,7 @@ class BriefAgent(Frozen):
     model: str | None = None
     """This and `context_percent` are in `whoami` only."""
     context_percent: int | None = None
+    edit: EditInfo | None = None
     self: bool = False
 
 
@@ -103,6 +113,24 @@ class OverlapInfo(Frozen):
     file: str
     agent: str
     same_checkout: bool
+    conflict: bool | None = None
+    """Across checkouts, whether the two versions would fail to merge, if that is known."""
+
+
+class OthersWork(Frozen):
+    agent: str
+    count: int
+
+
+class Uncommitted(Frozen):
+    """Whose uncommitted edits are in the caller's checkout."""
+
+    mine: tuple[str, ...]
+    mine_left_out: int = 0
+    """How many more paths the full answer has than a brief one."""
+    others: tuple[OthersWork, ...]
+    incomplete: bool = False
+    """Git has yet to answer, so ask again."""
 
 
 class LayerInfo(Frozen):
@@ -145,6 +173,7 @@ class WhoAmI(Frozen):
     warnings: tuple[str, ...] = ()
     waited_on_by: tuple[str, ...] = ()
     overlaps: tuple[OverlapInfo, ...] = ()
+    uncommitted: Uncommitted | None = None
     current_config: Config
     self_modification: SelfModification
 
@@ -157,6 +186,7 @@ class BriefWhoAmI(Frozen):
     warnings: tuple[str, ...] = ()
     waited_on_by: tuple[str, ...] = ()
     overlaps: tuple[OverlapInfo, ...] = ()
+    uncommitted: Uncommitted | None = None
 
 
 class Configured(Frozen):

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from identity.agents.saving import relocate
 from identity.git.project import Place
+from identity.git.refs import has_moved
 from identity.model.agent import Agent, Location, is_path, shown_project
 from identity.model.edits import EditedFile
 from identity.model.frozen import replace
@@ -83,6 +84,22 @@ def _move_instructions(store: Store, name: FormerName, place: Place) -> None:
             carried = [each for each in carried if each.base]
     for revision in carried:
         store.revisions.add(replace(revision, author_id=None, at=store.now()))
+
+
+def follow_worktree(store: Store, place: Place) -> None:
+    """Bring the edits in a linked worktree along, if it has been moved or renamed."""
+    if not (
+        place.project
+        and place.checkout
+        and place.git_dir
+        and has_moved(place.checkout, place.git_dir)
+    ):
+        return
+    for edit in store.edits.one_in_each_checkout(place.project, only_live=True):
+        is_its = (edit.site, edit.git_dir) == (store.site, place.git_dir)
+        if is_its and not os.path.exists(edit.checkout):
+            with store.writing(exclusive=True):
+                store.edits.move(edit, replace(edit, checkout=place.checkout))
 
 
 def _placed(revision: Revision, store: Store, place: Place) -> Revision:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from identity.git.project import Place, Repository
 from identity.git.refs import born_at, head_commit, was_cloned
-from identity.git.run import Git, Unanswered
+from identity.git.run import Git, NotYet, Unanswered
 from identity.model.agent import KnownRepository, repository_key
 from identity.model.clock import LATEST, SECOND
 from identity.model.errors import Unavailable
@@ -135,7 +135,7 @@ def _has_commit(env: Environment, repository: Repository, commit: str | None) ->
     try:
         check = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{commit}^{{commit}}")
         return bool(git.run(directory, f"--git-dir={directory}", *check))
+    except NotYet:
+        raise Unavailable(f"git did not answer in {directory}; try again") from None
     except Unanswered:
-        if git.is_out_of_time:
-            raise Unavailable(f"git did not answer in {directory}; try again") from None
         return False

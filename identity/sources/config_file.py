@@ -26,6 +26,7 @@ _FORMS = {
     **{key: "one of " + ", ".join(f'"{e}"' for e in words) for key, words in _CHOICES.items()},
     "notify_command": 'a program and its arguments, as in ["program", "argument"]',
     "overlap_notices": "true or false, in lower case and without quotes",
+    "overlap_ignore": 'a list of patterns, as in ["*.lock", "docs/*"]',
 }
 KEYS = tuple(_FORMS)
 
@@ -115,7 +116,7 @@ def _checked(key: str, value: object) -> object:
         return word if word in _CHOICES[key] else None
     if key == "overlap_notices":
         return value if isinstance(value, bool) else None
-    if isinstance(value, list) != (key == "notify_command"):
+    if isinstance(value, list) != (key in ("notify_command", "overlap_ignore")):
         return None
     words = value if isinstance(value, list) else [value]
     is_text = all(isinstance(word, str) and "\ufffd" not in word for word in words)

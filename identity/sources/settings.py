@@ -15,12 +15,25 @@ from identity.sources.variables import Environment, home, path_in, variable
 
 _Choice = TypeVar("_Choice", bound=str)
 
+LOCK_FILES = (
+    "*.lock",
+    "*.lockb",
+    "*.lockfile",
+    "*-lock.json",
+    "*-lock.yaml",
+    "*.lock.json",
+    "go.sum",
+    "npm-shrinkwrap.json",
+    "Package.resolved",
+)
+
 
 class Settings(Frozen):
     self_edit: SelfEdit
     auto_summary: AutoSummary
     notify_command: tuple[str, ...]
     overlap_notices: bool
+    overlap_ignore: tuple[str, ...]
     faults: tuple[str, ...]
     """What could not be read, for the user. Such a setting has its most careful value."""
 
@@ -81,6 +94,7 @@ def load_settings(env: Environment) -> Settings:
         auto_summary=read("auto_summary", variables.AUTO_SUMMARY, AUTO_SUMMARY_MODES)[1],
         notify_command=tuple(saved.values.get("notify_command", ())),
         overlap_notices=saved.values.get("overlap_notices", True),
+        overlap_ignore=tuple(saved.values.get("overlap_ignore", LOCK_FILES)),
         faults=tuple(faults),
     )
 

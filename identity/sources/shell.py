@@ -15,6 +15,10 @@ class SimpleCommand(Frozen):
     """Its program and arguments as they are written, with their quotes."""
 
 
+def parse(line: str) -> Node:
+    return Parser(_BASH).parse(line.encode(errors="surrogatepass")).root_node
+
+
 def simple_commands(line: str) -> list[SimpleCommand]:
     """Return each command that the line runs, in order. Quotes and here-documents are only text."""
     source = line.encode(errors="surrogatepass")
@@ -22,7 +26,7 @@ def simple_commands(line: str) -> list[SimpleCommand]:
     def text(start: int, end: int) -> str:
         return source[start:end].decode(errors="surrogatepass")
 
-    found, nodes = [], [Parser(_BASH).parse(source).root_node]
+    found, nodes = [], [parse(line)]
     while nodes:
         nodes += reversed((node := nodes.pop()).children)
         if words := _words(node):

@@ -162,9 +162,6 @@ class AgentTable:
             assignments = ", ".join(f"{name} = ?" for name in changed)
             update = f"UPDATE agents SET {assignments} WHERE session_id = ?"
             database.execute(update, [*changed.values(), session_id])
-            if "ended" in changed and agent.files:
-                update = "UPDATE edits SET ended = ? WHERE session_id = ?"
-                database.execute(update, [changed["ended"], session_id])
         held_before = before.life.processes if before else ()
         if agent.life.processes != held_before:
             if held_before:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, Union, cast, get_args, get_origin
 
 from identity.model.frozen import Frozen, fields_set
 from identity.model.text import Json
-from identity.sources.files import read_bytes
+from identity.sources.files import MEBIBYTE, read_bytes
 from identity.store.migrations import FORMAT
 
 DECODING_ERRORS = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
@@ -56,9 +56,9 @@ def _reader_for(hint: Any) -> _Reader | None:
     return partial(build, hint) if isinstance(hint, type) and issubclass(hint, Frozen) else None
 
 
-def read_stored(kind: type[_Record], path: str) -> _Record | None:
+def read_stored(kind: type[_Record], path: str, limit: int = MEBIBYTE) -> _Record | None:
     """Return the record in a local file, or None if it is missing or damaged."""
     try:
-        return build(kind, json.loads(read_bytes(path)))
+        return build(kind, json.loads(read_bytes(path, limit)))
     except (OSError, *DECODING_ERRORS):
         return None

@@ -1,57 +1,74 @@
-"""The tables of edited files, and of the overlaps that have been found between them.
+"""The table of edited files.
 
-An edit's `ended` is a copy of its agent's, so that the edits of running agents are found by index
-however many others there are.
+An edit's `stage` lets an index find those that can still matter, however many others there are.
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from identity.model.edits import Claim, EditedFile, Overlap
-from identity.model.rules import FILES_PER_AGENT
+from identity.model.edits import EditedFile
 from identity.store import codec
 from identity.store.database import Database
 from identity.store.migrations import FORMAT
-from identity.store.sql import Condition, all_of, insert, one_of, short_key
+from identity.store.sql import Condition, insert, like, one_of, short_key
 
-_MOST_READ = 1000
-_SLACK = 20
+UNCOMMITTED, COMMITTED, OVER = 0, 2, 3
+RETIRED = 1
+"""Its agent stopped long ago."""
+IS_LIVE = f"stage IN ({UNCOMMITTED}, {COMMITTED})"
+ADD_OVERLAP = "INSERT INTO shared_edits (session_id, other_id, project, path, told)"
+
 _KEY = ("session_id", "project", "path", "checkout")
+_ONE = " AND ".join(f"{name} = ?" for name in _KEY)
+_PATHS_IN_A_QUERY = 500
 
 
 class EditTable:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, session_id: str, edits: Iterable[EditedFile], *, ended: bool) -> None:
-        """Add to one agent's edits, and drop its oldest beyond the limit."""
+    def put(self, edits: Iterable[EditedFile]) -> None:
+        """Store edits, each in place of its agent's earlier one. One that is over ends overlaps."""
         for edit in edits:
-            columns = {
-                "session_id": session_id,
-                "project": short_key(edit.site, edit.project),
-                "path": edit.path,
-                "checkout": short_key(edit.site, edit.checkout),
-                "ended": int(ended),
-                "at": edit.at,
-                "format": FORMAT,
-                "document": codec.dumps(edit),
-            }
-            insert(self._database, "edits", columns, key=_KEY)
-        # Trimming in batches spares most edits the sort, and the pages that a deletion writes.
-        count = "SELECT COUNT(*) FROM edits WHERE session_id = ?"
-        newest = "SELECT at FROM edits WHERE session_id = ? ORDER BY at DESC LIMIT 1 OFFSET ?"
+            key, stage = _key(edit), UNCOMMITTED if edit.status == "uncommitted" else COMMITTED
+            if edit.status == "discarded" or edit.is_ignored:
+                stage = OVER
+                for side in ("session_id", "other_id"):
+                    sql = f"DELETE FROM shared_edits WHERE {side} = ? AND project = ? AND path = ?"
+                    self._database.execute(sql, key[:3])
+            row = {"stage": stage, "at": edit.at, "format": FORMAT, "document": codec.dumps(edit)}
+            insert(self._database, "edits", dict(zip(_KEY, key, strict=True)) | row, key=_KEY)
+
+    def delete(self, edit: EditedFile) -> None:
+        self._database.execute(f"DELETE FROM edits WHERE {_ONE}", _key(edit))
+
+    def retire(self, edit: EditedFile) -> None:
+        self._database.execute(f"UPDATE edits SET stage = {RETIRED} WHERE {_ONE}", _key(edit))
+
+    def hand_over(self, earlier: str, successor: str) -> None:
+        """Give one agent's edits to another. Of two edits of one file, the newer stays."""
+        same_file = " AND ".join(f"kept.{name} = edits.{name}" for name in _KEY[1:])
+        for loser, keeper in ((earlier, successor), (successor, earlier)):
+            self._database.execute(
+                "DELETE FROM edits WHERE session_id = ? AND EXISTS (SELECT 1 FROM edits AS kept "
+                f"WHERE kept.session_id = ? AND {same_file} AND kept.at >= edits.at)",
+                [loser, keeper],
+            )
+        old, new = (f'"session_id":{json.dumps(each)}' for each in (earlier, successor))
         self._database.execute(
-            f"DELETE FROM edits WHERE session_id = (SELECT CAST(? AS TEXT) WHERE ({count}) > ?) "
-            f"AND at <= ({newest})",
-            [session_id, session_id, FILES_PER_AGENT + _SLACK, session_id, FILES_PER_AGENT],
+            "UPDATE edits SET session_id = ?, document = replace(document, ?, ?) "
+            "WHERE session_id = ?",
+            [successor, old, new, earlier],
         )
 
-    def one_in_each_checkout(self, project: str) -> list[EditedFile]:
+    def one_in_each_checkout(self, project: str, *, only_live: bool = False) -> list[EditedFile]:
         """Return an edit from each checkout that a project's edits were made in."""
-        sql = "SELECT MIN(document) FROM edits WHERE project = ? GROUP BY checkout"
+        where = f"project = ? AND {IS_LIVE}" if only_live else "project = ?"
+        sql = f"SELECT MIN(document) FROM edits WHERE {where} GROUP BY checkout"
         rows = self._database.query(sql, [short_key(self._database.site, project)])
-        return [edit for (document,) in rows if (edit := _decode(document))]
+        return [edit for (document,) in rows if (edit := decode(document))]
 
     def move(self, old: EditedFile, new: EditedFile) -> None:
         """Move all edits, with their overlaps, from one edit's project and checkout to another's.
@@ -67,7 +84,7 @@ class EditTable:
         again = f"(session_id, path) IN (SELECT session_id, path FROM edits WHERE {there})"
         run(f"DELETE FROM edits WHERE {there} AND {again}", before + after)
         run(
-            f"{_ADD} SELECT session_id, other_id, ?, path, told FROM shared_edits "
+            f"{ADD_OVERLAP} SELECT session_id, other_id, ?, path, told FROM shared_edits "
             f"WHERE project = ? AND session_id IN (SELECT session_id FROM edits WHERE {there}) "
             "ON CONFLICT DO NOTHING",
             [after[0], before[0], *before],
@@ -78,107 +95,47 @@ class EditTable:
         update = f"UPDATE edits SET project = ?, checkout = ?, document = {rewritten} WHERE {there}"
         run(update, after + texts + before)
 
-    def of(self, session_id: str) -> list[EditedFile]:
-        """Return an agent's edits, newest first."""
-        return self._select(
-            (f"session_id = ? ORDER BY at DESC LIMIT {FILES_PER_AGENT}", [session_id])
-        )
+    def of(self, session_id: str, limit: int | None = None, under: str = "") -> list[EditedFile]:
+        """Return an agent's edits, newest first. With `under`, only paths that begin like it."""
+        begins, values = like("path", under, "{}%")
+        tail = f"ORDER BY at DESC LIMIT {limit:d}" if limit else "ORDER BY at DESC"
+        return self._select((f"session_id = ? AND {begins} {tail}", [session_id, *values]))
 
-    def by_others(self, site: str, project: str, paths: Sequence[str], me: str) -> list[EditedFile]:
-        """Return the edits of these paths by other agents that are not known to have ended."""
-        named, parameters = one_of("path", paths)
-        where = f"project = ? AND ended = 0 AND {named} AND session_id <> ?"
-        return self._select((where, [short_key(site, project), *parameters, me]))
+    def of_same_paths(self, edits: Iterable[EditedFile]) -> list[EditedFile]:
+        """Return all edits of the same paths, in any checkout, that can still matter."""
+        by_project: dict[str, dict[str, None]] = defaultdict(dict)
+        for edit in edits:
+            by_project[short_key(edit.site, edit.project)][edit.path] = None
+        found = []
+        for project, paths in ((key, list(each)) for key, each in by_project.items()):
+            for start in range(0, len(paths), _PATHS_IN_A_QUERY):
+                named, values = one_of("path", paths[start : start + _PATHS_IN_A_QUERY])
+                found += self._select(
+                    (f"project = ? AND {IS_LIVE} AND {named}", [project, *values])
+                )
+        return found
 
-    def made_in(self, checkout: str, *, after: int) -> list[EditedFile]:
-        """Return the newest edits in a checkout by agents that are not known to have ended."""
-        where = f"ended = 0 AND checkout = ? AND at > ? ORDER BY at DESC LIMIT {_MOST_READ}"
-        return self._select((where, [short_key(self._database.site, checkout), after]))
+    def uncommitted_in(self, checkouts: Sequence[str]) -> list[EditedFile]:
+        """Return the edits in these checkouts that were uncommitted at the last look."""
+        named, keys = one_of("checkout", [short_key(self._database.site, c) for c in checkouts])
+        return self._select((f"stage = {UNCOMMITTED} AND {named} ORDER BY at DESC", keys))
+
+    def committed_in(self, project: str, checkout: str) -> list[EditedFile]:
+        keys = [short_key(self._database.site, each) for each in (project, checkout)]
+        return self._select((f"project = ? AND stage = {COMMITTED} AND checkout = ?", keys))
 
     def _select(self, where: Condition) -> list[EditedFile]:
         rows = self._database.query(f"SELECT document FROM edits WHERE {where[0]}", where[1])
-        return [edit for (document,) in rows if (edit := _decode(document))]
+        return [edit for (document,) in rows if (edit := decode(document))]
 
 
-def _decode(document: str) -> EditedFile | None:
+def decode(document: str) -> EditedFile | None:
     """Return an edit, or None if it is damaged. The file's next edit replaces that one."""
     with suppress(*codec.DECODING_ERRORS):
         return codec.build(EditedFile, json.loads(document))
     return None
 
 
-_ONE = "session_id = ? AND other_id = ? AND project = ? AND path = ?"
-_ADD = "INSERT INTO shared_edits (session_id, other_id, project, path, told)"
-_WITH_EDITS = """
-SELECT own.document, other.document FROM shared_edits AS shared
-JOIN edits AS own ON (own.session_id, own.project, own.path)
-    = (shared.session_id, shared.project, shared.path)
-JOIN edits AS other ON (other.session_id, other.project, other.path)
-    = (shared.other_id, shared.project, shared.path)
-WHERE other.ended + own.ended = 0
-"""
-
-
-class OverlapTable:
-    """A row for each of the two agents, in `shared_edits`: PostgreSQL reserves "overlaps"."""
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
-    def add(self, overlap: Overlap) -> None:
-        """Note it as owed to its first agent, unless it is known already."""
-        sql = f"{_ADD} VALUES (?, ?, ?, ?, 0) ON CONFLICT DO NOTHING"
-        self._database.execute(sql, _key(overlap))
-
-    def of(self, session_ids: Sequence[str]) -> list[Overlap]:
-        return self._select(one_of("shared.session_id", session_ids))
-
-    def owed_to(self, session_id: str, unless: Sequence[Claim] = ()) -> list[Overlap]:
-        """Return those that the agent has not been told of, unless they have one of the claims."""
-        owed: Condition = ("shared.session_id = ? AND shared.told = 0", [session_id])
-        free = [("COALESCE(shared.document, '') <> ?", [codec.dumps(each)]) for each in unless]
-        return self._select(all_of([owed, *free]))
-
-    def claims(self, session_id: str) -> list[Claim]:
-        sql = "SELECT DISTINCT document FROM shared_edits WHERE session_id = ? AND told = 0"
-        rows = self._database.query(sql, [session_id])
-        return [codec.build(Claim, json.loads(document)) for (document,) in rows if document]
-
-    def update(
-        self, overlap: Overlap, *, is_told: bool = False, claim: Claim | None = None
-    ) -> None:
-        sql = f"UPDATE shared_edits SET told = ?, document = ? WHERE {_ONE}"
-        self._database.execute(sql, [int(is_told), claim and codec.dumps(claim), *_key(overlap)])
-
-    def delete(self, overlap: Overlap) -> None:
-        self._database.execute(f"DELETE FROM shared_edits WHERE {_ONE}", _key(overlap))
-
-    def drop_unedited(self, session_id: str) -> None:
-        """Delete an agent's overlaps in files that have dropped out of its edits."""
-        self._database.execute(
-            "DELETE FROM shared_edits WHERE session_id = ? AND (project, path) NOT IN "
-            "(SELECT project, path FROM edits WHERE session_id = ?)",
-            [session_id, session_id],
-        )
-
-    def hand_over(self, earlier: str, successor: str) -> None:
-        """Give an agent's overlaps to its successor, without telling anybody of them again."""
-        for columns, side, rest in (
-            ("?, other_id", "session_id", "other_id"),
-            ("session_id, ?", "other_id", "session_id"),
-        ):
-            self._database.execute(
-                f"{_ADD} SELECT {columns}, project, path, told FROM shared_edits "
-                f"WHERE {side} = ? AND {rest} <> ? ON CONFLICT DO NOTHING",
-                [successor, earlier, successor],
-            )
-
-    def _select(self, where: Condition) -> list[Overlap]:
-        sql = f"{_WITH_EDITS} AND {where[0]} ORDER BY own.at DESC LIMIT {_MOST_READ}"
-        pairs = (map(_decode, row) for row in self._database.query(sql, where[1]))
-        return [Overlap(own=own, other=other) for own, other in pairs if own and other]
-
-
-def _key(overlap: Overlap) -> list[object]:
-    own = overlap.own
-    return [own.session_id, overlap.other.session_id, short_key(own.site, own.project), own.path]
+def _key(edit: EditedFile) -> list[str]:
+    project, checkout = (short_key(edit.site, each) for each in (edit.project, edit.checkout))
+    return [edit.session_id, project, edit.path, checkout]

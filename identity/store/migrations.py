@@ -108,6 +108,7 @@ _FORMAT_2 = (
     "ALTER TABLE agents RENAME COLUMN record TO document",
     "ALTER TABLE revisions RENAME COLUMN record TO document",
     "ALTER TABLE edits RENAME COLUMN record TO document",
+    "ALTER TABLE edits RENAME COLUMN ended TO stage",
     "ALTER TABLE agents ADD COLUMN format INTEGER NOT NULL DEFAULT 1",
     "ALTER TABLE revisions ADD COLUMN format INTEGER NOT NULL DEFAULT 1",
     "ALTER TABLE edits ADD COLUMN format INTEGER NOT NULL DEFAULT 1",

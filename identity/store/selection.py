@@ -3,6 +3,7 @@
 from identity.model.agent import Agent, State, Summary
 from identity.model.frozen import Frozen
 from identity.model.text import as_key
+from identity.store.edits import COMMITTED, OVER, RETIRED, UNCOMMITTED
 from identity.store.sql import Condition, all_of, any_of, index_key, like, one_of, short_key
 
 
@@ -11,6 +12,10 @@ class PathInProject(Frozen):
     path: str
     """Empty for the whole project."""
     may_be_folder: bool
+
+    def covers(self, project: str, path: str) -> bool:
+        is_inside = self.may_be_folder and path.startswith(f"{self.path}/".removeprefix("/"))
+        return project in self.projects and (path == self.path or is_inside)
 
 
 class Selection(Frozen):
@@ -24,6 +29,8 @@ class Selection(Frozen):
     """Part of what `searchable` returns, in any case."""
     session_ids: tuple[str, ...] | None = None
     projects: tuple[str, ...] | None = None
+    submodule: str | None = None
+    """Those with uncommitted edits in this checkout count as in the projects too."""
     directory: str | None = None
     checkout: str | None = None
     realm: str | None = None
@@ -49,7 +56,13 @@ class Selection(Frozen):
         if self.session_ids is not None:
             found.append(one_of("session_id", self.session_ids))
         if self.projects is not None:
-            found.append(one_of("project", [index_key(site, name) for name in self.projects]))
+            within = [one_of("project", [index_key(site, name) for name in self.projects])]
+            if self.submodule:
+                editors = (
+                    f"SELECT session_id FROM edits WHERE stage = {UNCOMMITTED} AND checkout = ?"
+                )
+                within.append((f"session_id IN ({editors})", [short_key(site, self.submodule)]))
+            found.append(any_of(within))
         if self.text:
             is_ours = "domain = ?", [self.pid_space]
             found.append(any_of([like("search", self.text.casefold()), is_ours]))
@@ -92,5 +105,6 @@ def _has_edited(wanted: PathInProject, site: str, ended: bool) -> Condition:
         folder = as_key(f"{wanted.path}/".removeprefix("/"))
         paths.append((f"substr(path, 1, {len(folder)}) = ?", [folder]))
     matching, values = any_of(paths)
-    editors = f"SELECT session_id FROM edits WHERE {projects} AND ended = ? AND {matching}"
-    return f"session_id IN ({editors})", [*keys, int(ended), *values]
+    stages = (UNCOMMITTED, COMMITTED, OVER, *([RETIRED] if ended else []))
+    editors = f"SELECT session_id FROM edits WHERE {projects} AND stage IN {stages} AND {matching}"
+    return f"session_id IN ({editors})", [*keys, *values]

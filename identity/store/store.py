@@ -7,10 +7,11 @@ from functools import partial
 from identity.model.frozen import Frozen
 from identity.store.agents import AgentTable
 from identity.store.database import Database
-from identity.store.edits import EditTable, OverlapTable
+from identity.store.edits import EditTable
 from identity.store.log import LogTable
 from identity.store.memos import MemoTable
 from identity.store.migrations import FORMAT_QUERY, check_format
+from identity.store.overlaps import OverlapTable
 from identity.store.revisions import RevisionTable
 from identity.store.selection import waits_for
 from identity.store.sql import any_of, index_key, one_of, short_key
@@ -18,7 +19,7 @@ from identity.store.sql import any_of, index_key, one_of, short_key
 _NEWS = """
 SELECT (SELECT MAX(number) FROM revisions),
     EXISTS (SELECT 1 FROM agents WHERE ended = 0 AND {waits}),
-    EXISTS (SELECT 1 FROM edits WHERE ended = 0 AND checkout = ? AND at > ? AND session_id <> ?),
+    EXISTS (SELECT 1 FROM edits WHERE stage = 0 AND {checkouts} AND at > ? AND session_id <> ?),
     EXISTS (SELECT 1 FROM shared_edits WHERE session_id = ? AND told = 0)
 """
 
@@ -73,12 +74,14 @@ class Store:
         )
         return bool(self.database.query(f"SELECT {sql}", parameters)[0][0])
 
-    def news_for(self, session_id: str, checkout: str | None, edited_after: int) -> PossibleNews:
+    def news_for(
+        self, session_id: str, checkouts: Sequence[str], edited_after: int
+    ) -> PossibleNews:
         """Return in one query where an agent may have news. At most hooks it has none."""
-        key = checkout and short_key(self.site, checkout)
+        named, keys = one_of("checkout", [short_key(self.site, each) for each in checkouts])
         waits, (pattern,) = waits_for(session_id)
-        parameters = [pattern, key, edited_after, session_id, session_id]
-        (row,) = self.database.query(_NEWS.format(waits=waits), parameters)
+        parameters = [pattern, *keys, edited_after, session_id, session_id]
+        (row,) = self.database.query(_NEWS.format(waits=waits, checkouts=named), parameters)
         return PossibleNews(
             latest_revision=row[0] or 0,
             has_waiters=bool(row[1]),

@@ -52,16 +52,19 @@ class Roster(Frozen):
 
     @property
     def shared_files(self) -> int:
-        """How many files the overlaps are about."""
+        """How many files the warnings are about."""
         files = {
             (snapshot.agent.location.project, overlap.file)
             for snapshot, _ in self.rows
-            for overlap in self.overlaps_of(snapshot)
+            for overlap in self.warnings_of(snapshot)
         }
         return len(files)
 
     def overlaps_of(self, snapshot: Snapshot) -> list[OverlapInfo]:
         return self.overlaps.get(snapshot.agent.session_id, [])
+
+    def warnings_of(self, snapshot: Snapshot) -> list[OverlapInfo]:
+        return [each for each in self.overlaps_of(snapshot) if each.conflict is not False]
 
 
 def build_roster(
@@ -118,7 +121,8 @@ def describe_overlaps(overlaps: Sequence[OverlapInfo], realm: str | None = None)
     if not overlaps:
         return ""
     first = min(overlaps, key=lambda each: (not each.same_checkout, each.file, each.agent))
-    where = "in the same checkout" if first.same_checkout else "in another checkout"
+    merge = {True: ", with a conflict", False: ", and it merges", None: ""}[first.conflict]
+    where = "in the same checkout" if first.same_checkout else f"in another checkout{merge}"
     more = f" (+{len(overlaps) - 1} more)" if overlaps[1:] else ""
     agent = first.agent.removesuffix(f" of {realm}") if realm else first.agent
     return f"{agent} also edited {first.file}, {where}{more}"

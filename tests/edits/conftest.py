@@ -3,13 +3,15 @@
 import pytest
 
 from tests.support.both_stores import *  # noqa: F403
+from tests.support.edits import LINES
 
 
 @pytest.fixture
 def shop(home):
-    """The project, as a repository in which pay.py is committed."""
+    """The project, as a repository in which pay.py and long.py are committed."""
     home.repository(home.project, "git@example.com:team/shop.git")
     (home.project / "pay.py").write_text("pay\n")
+    (home.project / "long.py").write_text(LINES)
     home.git("add", ".")
     home.git("commit", "-m", "Add pay.py")
     return home.project

@@ -27,7 +27,7 @@ def test_a_listing_shows_the_last_five_files_and_lookup_the_last_two_hundred(mac
     assert listed.files == ("pay.py", "src/new.py", "f199", "f198", "f197")
     assert ada.snapshot.files == ("pay.py", "src/new.py", *(f"f{n}" for n in range(199, 1, -1)))
     ada.shell.annotate(Annotation(files=tuple(f"g{n}" for n in range(20))))
-    assert (editors(machine, "f21"), editors(machine, "f22")) == (set(), {"A"})
+    assert editors(machine, "f0") == {"A"}
 
 
 @pytest.mark.posix("symbolic links")

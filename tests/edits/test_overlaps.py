@@ -7,21 +7,7 @@ import pytest
 
 from identity.agents.annotate import Annotation
 from identity.git.run import Git
-from tests.support.portable import write_program
-
-
-def overlaps(conversation):
-    found = conversation.shell.whoami().overlaps
-    return [(each.file, each.agent, each.same_checkout) for each in found]
-
-
-def warns(text):
-    return "has also edited" in (text or "")
-
-
-def commit(home, cwd=None):
-    home.git("add", ".", cwd=cwd)
-    home.git("commit", "-m", "Save", cwd=cwd)
+from tests.support.edits import commit, overlaps, warns
 
 
 def test_the_later_is_told_with_its_edit_and_the_earlier_at_its_next_hook_each_once(talk, shop):
@@ -44,10 +30,8 @@ def test_each_file_and_each_neighbour_is_news_once(talk, shop):
     assert "tax.py" in told and "pay.py" not in told
     told = cyd.edit("pay.py")
     assert ada.name in told and bob.name in told
-    assert [line.count(".py") for line in sorted(ada.edit("new.py").splitlines(), key=len)] == [
-        1,
-        2,
-    ]
+    lines = filter(warns, ada.edit("new.py").splitlines())
+    assert sorted(line.count(".py") for line in lines) == [1, 2]
 
 
 def test_across_checkouts_the_note_is_about_a_merge_until_the_change_is_merged(
@@ -56,7 +40,7 @@ def test_across_checkouts_the_note_is_about_a_merge_until_the_change_is_merged(
     ada, bob = talk("A"), talk("B", cwd=worktree)
     bob.edit("pay.py")
     commit(home, worktree)
-    assert "will have to be merged" in ada.edit("pay.py")
+    assert "would conflict in a merge" in ada.edit("pay.py")
     assert overlaps(ada) == [("pay.py", bob.name, False)]
     home.git("checkout", "pay.py")
     home.git("merge", "side")
@@ -79,7 +63,7 @@ def test_a_committed_change_raises_no_alarm_but_a_commit_of_other_files_hides_no
     ada.edit("pay.py")
     ada.edit("tax.py")
     home.git("commit", "-m", "Save", "pay.py")
-    assert bob.edit("pay.py") is None
+    assert not warns(bob.edit("pay.py"))
     assert warns(bob.edit("tax.py"))
 
 
@@ -195,6 +179,7 @@ def test_an_overlap_that_comes_about_again_after_a_commit_is_news_again(home, ta
 def test_an_edit_made_while_an_agent_was_stopped_overlaps_once_it_is_resumed(talk, shop):
     ada, bob = talk("A"), talk("B")
     ada.edit("pay.py")
+    ada.finish()
     ada.kill()
     bob.edit("pay.py")
     assert warns(talk("A").prompt()) and warns(bob.prompt())
@@ -220,7 +205,7 @@ def test_git_runs_a_few_times_however_many_files_overlap(home, talk, shop, workt
             (each.cwd / name).write_text(each.id)
         each.shell.annotate(Annotation(files=files))
         commit(home, each.cwd)
-    with mock.patch.object(Git, "run", autospec=True, side_effect=Git.run) as git:
+    with mock.patch.object(Git, "exchange", autospec=True, side_effect=Git.exchange) as git:
         assert len(overlaps(ada)) == 150
     assert git.call_count < 20
 
@@ -234,9 +219,10 @@ def test_a_notice_that_a_commit_has_outdated_is_not_given(home, talk, shop):
 
 
 @pytest.mark.parametrize("stop", [lambda it: it.kill(), lambda it: it.send("SessionEnd.other")])
-def test_a_stopped_neighbour_raises_no_alarm(talk, shop, stop):
+def test_a_neighbour_that_stopped_after_its_turn_raises_no_alarm(talk, shop, stop):
     ada, bob = talk("A"), talk("B")
     ada.edit("pay.py")
+    ada.finish()
     stop(ada)
     assert bob.edit("pay.py") is None
 
@@ -291,27 +277,12 @@ def test_the_setting_silences_the_notes_but_not_whoami(home, talk, shop):
     home.settings("overlap_notices = false")
     ada, bob = talk("A"), talk("B")
     ada.edit("pay.py")
-    assert bob.edit("pay.py") is None and overlaps(bob) == [("pay.py", ada.name, True)]
+    assert not warns(bob.edit("pay.py")) and overlaps(bob) == [("pay.py", ada.name, True)]
 
 
-def test_git_runs_only_after_an_overlap_has_been_found(talk, shop):
-    ada, bob = talk("A"), talk("B")
-    with mock.patch.object(Git, "run", autospec=True, side_effect=Git.run) as git:
-        ada.edit("pay.py")
-        ada.edit("pay.py")
-        bob.edit("tax.py")
-        bob.prompt()
-        assert not git.called
-        bob.edit("pay.py")
-        assert git.called
-
-
-def test_a_git_that_hangs_costs_no_edit_and_no_reply(home, machine, talk, shop):
-    ada, bob = talk("A"), talk("B")
-    ada.edit("pay.py")
-    slow = write_program(home.path / "slow/git", "import time; time.sleep(600)")
-    impatient = mock.patch("identity.git.run._TIME_LIMIT", 0.1)
-    with impatient, mock.patch.dict(machine.registry.env, PATH=str(slow.parent)):
-        bob.edit("pay.py")
-    assert bob.snapshot.files == ("pay.py",)
-    assert warns(ada.prompt())
+def test_an_agent_that_works_alone_with_its_edit_tools_runs_no_git(talk, shop):
+    ada = talk("A")
+    with mock.patch.object(Git, "exchange") as git:
+        for step in (lambda: ada.edit("pay.py"), ada.finish, ada.prompt) * 2:
+            assert step() is None
+    assert not git.called

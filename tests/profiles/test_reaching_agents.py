@@ -195,5 +195,5 @@ def test_an_overlap_that_one_hook_is_telling_is_left_out_by_the_next(
     ada, bob = talk("ada"), talk("bob")
     ada.edit("a.py"), bob.edit("a.py")
     monkeypatch.setattr("identity.edits.overlaps.os.getpid", lambda: ada.process.pid)
-    assert claim_owed(machine.registry, ada.snapshot.agent, 1)
+    assert claim_owed(machine.registry, ada.snapshot.agent).overlaps
     assert "a.py" not in (ada.prompt() or "")

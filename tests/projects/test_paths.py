@@ -34,7 +34,7 @@ def test_an_odd_folder_is_its_own_project_and_its_edits_are_seen(home, machine, 
     assert "Deploy" in ada.start_context
     ada.edit(f"{name}/{name}")
     notice = bob.edit(f"{name}/{name}")
-    assert ada.name in notice and notice.isprintable()
+    assert ada.name in notice and all(map(str.isprintable, notice.split("\nagent-id: ")))
     for command in (["lookup", "ada"], ["lookup", "ada", "--json"], ["who", name], ["discover"]):
         assert re.sub("[\t\n]", "", home.out(*command, cwd=odd)).isprintable()
     for wanted, editors in ((name, {"ada", "bob"}), (twin, set())):

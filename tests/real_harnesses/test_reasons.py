@@ -45,7 +45,11 @@ def test_a_question_a_failure_and_a_crash_are_told_apart(home, real, listed, sta
         screen.wait(lambda _: standing() == ["stopped interrupted"])
 
     (record,) = listed("--all")
-    with terminal(agent, "resume", record["first_name"], program=CLI, ready="RUN-") as screen:
+    ready = "without approvals (yolo)" if name == "qwen" else "RUN-"
+    with terminal(agent, "resume", record["first_name"], program=CLI, ready=ready) as screen:
+        if name == "qwen":
+            screen.type("y")
+            screen.wait(lambda text: "RUN-" in text)
         turn = screen.run([Tool("whoami")])
         assert [each["name"] for each in listed()] == [record["name"]]
     assert first[0].marker in turn.context

@@ -44,6 +44,7 @@ def test_a_question_shows_in_watch_notifies_once_and_enter_lands_in_its_pane(hom
 
         watch.press("Enter")
         wait_for(lambda: tmux.in_view() == {terminal: pane.id})
+        wait_for(reasons)
         claude.answer("Enter", until=lambda _: turn[0].finished)
         assert "Red" in claude.finish(turn).results[0]
         watch.wait(lambda text: "idle: finished" in text and "needs you" not in text)
@@ -76,7 +77,6 @@ def test_a_killed_agent_comes_back_under_its_name(home, real, listed, name):
         watch.wait(lambda text: "idle: finished" in text and "interrupted" not in text)
         (back,) = listed()
         assert back["name"] == record["name"]
-        if name == "codex":  # This time it runs under its daemon.
-            assert "runs in a daemon" in home.error("go", back["slug"])
+        assert back["terminal"]["pane"] == pane.id
         else:
             assert back["terminal"]["pane"] == pane.id

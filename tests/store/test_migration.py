@@ -81,7 +81,7 @@ def test_the_log_edits_overlaps_and_a_role_for_every_project_are_kept(connect, r
     store = connect().store
     assert [each.reason for each in store.log.after(0, "s-1")][-1] == "replaced"
     assert [each.path for each in store.edits.of("s-2")] == ["src/pay.py"]
-    assert store.news_for("s-2", None, 0).is_owed_overlaps
+    assert store.news_for("s-2", [], 0).is_owed_overlaps
     assert [each.system_prompt for each in store.revisions.heads(Audience(role="qa"))] == [
         "Doubt it."
     ]

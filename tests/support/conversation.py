@@ -2,9 +2,22 @@
 
 import json
 import time
+from binascii import crc32
 from itertools import count
 
 from tests.support import claude as cc
+
+
+def let_the_file_clock_tick(folder):
+    """Return once a new change to a file is dated after now. That clock moves in steps."""
+    now, probe = time.time_ns(), folder / "clock"
+    probe.touch()
+    while probe.stat().st_mtime_ns <= now:
+        probe.touch()
+
+
+def _shell_call(line):
+    return {"tool_input": {"command": line}, "tool_use_id": f"call-{crc32(line.encode())}"}
 
 
 class Conversation:
@@ -48,6 +61,24 @@ class Conversation:
         with file.open("a") as opened:
             print(self.id, file=opened)
         return self.send("PostToolUse.Edit", tool_input={"file_path": str(file)}, **changes)
+
+    def begin_command(self, line, **changes):
+        """Report that a shell command is about to run."""
+        let_the_file_clock_tick(self.machine.home.path)
+        return self.send("PreToolUse.Bash", **_shell_call(line), **changes)
+
+    def end_command(self, line, *, has_failed=False, **changes):
+        name = "PostToolUseFailure.Bash" if has_failed else "PostToolUse.Bash"
+        told = self.send(name, **_shell_call(line), **{"duration_ms": None} | changes)
+        let_the_file_clock_tick(self.machine.home.path)
+        return told
+
+    def run(self, line, **changes):
+        """Run a shell command between its two hooks. Return what both gave the model."""
+        before = self.begin_command(line, **changes)
+        has_failed = self.machine.home.bash(line, self.cwd).returncode != 0
+        after = self.end_command(line, has_failed=has_failed, **changes)
+        return "\n".join(filter(None, (before, after))) or None
 
     def start_subagent(self, agent_id):
         self.send("SubagentStart", agent_id=agent_id)

@@ -110,6 +110,12 @@ class Home:
         argv = ["git", *author, *map(str, args)]
         subprocess.run(argv, env=self.env, cwd=cwd or self.project, check=True, capture_output=True)
 
+    def bash(self, line, cwd=None):
+        names = {f"GIT_{who}_NAME": "Test" for who in ("AUTHOR", "COMMITTER")}
+        env = self.env | names | {"EMAIL": "test@example.com", "GIT_EDITOR": "true"}
+        options = {"env": env, "cwd": cwd or self.project, "input": "", "text": True}
+        return subprocess.run(["bash", "-c", line], capture_output=True, check=False, **options)
+
     def repository(self, path, origin=None, message="first"):
         """A real git repository with one commit on `main`."""
         path.mkdir(parents=True, exist_ok=True)

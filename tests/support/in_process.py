@@ -22,6 +22,7 @@ from tests.support.portable import PLAIN_PYTHON
 
 GENEROUS_LIMITS = {
     "identity.git.run._TIME_LIMIT": 60,
+    "identity.edits.looking._SECONDS_IN_A_HOOK": 60,
     "identity.hooks.deadline._LIMIT": 60,
     "identity.hooks.deadline._LIMIT_WITH_PROGRESS": 60,
 }

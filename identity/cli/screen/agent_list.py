@@ -148,7 +148,7 @@ class AgentList(ScrollView, can_focus=True):
             if (longer := joined(doing, fact)).cell_len > width - len(indent) and doing:
                 break
             doing = longer
-        overlap = one_line(describe_overlaps(roster.overlaps_of(snapshot), layout.realm))
+        overlap = one_line(describe_overlaps(roster.warnings_of(snapshot), layout.realm))
         notes = doing, Text(overlap and f"! {overlap}", "yellow"), Text(_way_back(snapshot), "dim")
         pending = Text("Has yet to hear of new instructions" * snapshot.has_yet_to_hear, "dim")
         return [Text.assemble(indent, note) for note in (*notes, pending) if note]

@@ -109,22 +109,23 @@ export default function (pi) {
 
   pi.on("tool_call", async ({ type, toolName: tool, toolCallId: call, input }, ctx) => {
     if (tool === "ask") return void (await forward("question", ctx, { call }));
-    const mayBeOurs =
+    const isOfInterest =
       tool.startsWith(TOOL_PREFIX) ||
       (tool === "write" && String(input.path).startsWith(`xd://${TOOL_PREFIX}`)) ||
-      (tool === "bash" && String(input.command).includes("agent-id"));
+      tool === "bash";
     // A turn's first tool is reported too, in case the event of its prompt was lost.
-    if (!mayBeOurs && usedTool) return;
+    if (!isOfInterest && usedTool) return;
     usedTool = true;
-    const reply = await forward(type, ctx, mayBeOurs ? { tool, input } : {});
+    const reply = await forward(type, ctx, isOfInterest ? { tool, input, call } : {});
     if (reply.context) tell(ctx, reply.context);
     if (reply.input) return { input: reply.input };
   });
 
-  pi.on("tool_result", async ({ type, toolName: tool, toolCallId: call, details, isError }, ctx) => {
+  pi.on("tool_result", async (result, ctx) => {
+    const { type, toolName: tool, toolCallId: call, input, details, isError } = result;
     proposedPlan ||= ctx.hasUI && Boolean(details?.xdev?.inner?.planFilePath);
     const edited = isError ? [] : editedFiles(tool, details ?? {});
-    const { context } = await forward(type, ctx, { edited, call });
+    const { context } = await forward(type, ctx, { edited, call, ...(tool === "bash" && { tool, input }) });
     if (context) tell(ctx, context);
   });
 

@@ -79,19 +79,22 @@ export const AgentId = async ({ client, directory }) => {
       if (!(await sessions.get(sessionID)).parent_id) current = sessionID;
       if (notice) parts.push(hiddenPart(message, notice));
     },
-    "tool.execute.before": async ({ sessionID, tool }, { args }) => {
+    "tool.execute.before": async ({ sessionID, tool, callID }, { args }) => {
       const isOurs = tool.startsWith(TOOL_PREFIX);
       const isFirst = !latestTools.has(sessionID);
       latestTools.set(sessionID, tool);
       // A turn's first tool is reported too, in case the event of its prompt was lost.
-      if (!isOurs && !isFirst) return;
-      const reply = await forward(sessionID, "tool.execute.before", isOurs ? { tool, args } : {});
+      const shell = shellCall(tool, callID, args);
+      if (!isOurs && !isFirst && !shell) return;
+      const details = isOurs ? { tool, args } : { shell };
+      const reply = await forward(sessionID, "tool.execute.before", details);
       if (args) Object.assign(args, reply.args);
     },
     // A tool that fails or is refused does not get this far.
-    "tool.execute.after": async ({ sessionID, tool, args }, result) => {
+    "tool.execute.after": async ({ sessionID, tool, callID, args }, result) => {
       const edit = EDIT_TOOLS.includes(tool) ? { file: args?.filePath, patch: args?.patchText } : {};
-      const { notice } = await forward(sessionID, "tool.execute.after", edit);
+      const shell = shellCall(tool, callID, args);
+      const { notice } = await forward(sessionID, "tool.execute.after", { ...edit, shell });
       if (!notice) return;
       if (Array.isArray(result.content)) result.content.push({ type: "text", text: notice });
       else result.output += `\n\n${notice}`;
@@ -106,6 +109,10 @@ export const AgentId = async ({ client, directory }) => {
     },
   };
 };
+
+function shellCall(tool, id, args) {
+  if (tool === "bash" || tool === "shell") return { id, command: args?.command, workdir: args?.workdir };
+}
 
 /** A part of the user's message that only the model sees. */
 function hiddenPart({ id, sessionID }, text) {

@@ -95,18 +95,23 @@ async function setup(ctx) {
     if (tasks.length) withTasks.set(sessionID, tasks);
   });
 
-  await ctx.tool.hook("execute.before", (call) => {
+  await ctx.tool.hook("execute.before", async (call) => {
     if (call.tool === "execute") executing.add(call.sessionID);
+    const shell = shellCall(call.tool, call.id, call.input);
+    if (shell) await forward(call.sessionID, "tool.execute.before", { shell });
   });
 
   await ctx.tool.hook("execute.after", async (call) => {
     if (call.tool === "execute") executing.delete(call.sessionID);
+    const shell = shellCall(call.tool, call.id, call.input);
+    const isUnread = call.status !== "completed" || executing.has(call.sessionID);
+    if (shell && isUnread) return void (await forward(call.sessionID, "shell.ended", { shell }));
     if (call.status !== "completed") return;
     // What `execute` calls returns to its script and not to the model. Its own result follows.
     const isEdit = EDIT_TOOLS.includes(call.tool);
     if (!isEdit && call.tool !== "execute" && executing.has(call.sessionID)) return;
     const edit = isEdit ? { file: call.input?.path, patch: call.input?.patchText } : {};
-    const { notice } = await forward(call.sessionID, "tool.execute.after", edit);
+    const { notice } = await forward(call.sessionID, "tool.execute.after", { ...edit, shell });
     if (notice) call.result = withText(call.result, notice);
   });
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _ADDED_TO_THE_RUST_RECORD = (
     "state_reason state_source project branch machine harness role seat alias parent waiting_on "
     "waiting_on_state successor terminal address files started_by background model "
-    "permission_mode context_percent instructions_pending"
+    "permission_mode context_percent instructions_pending edit"
 )
 
 
@@ -56,6 +56,7 @@ def agent_info(snapshot: Snapshot, *, with_extensions: bool = False) -> AgentInf
         terminal=None if snapshot.state.value == "stopped" else launch.terminal,
         address=snapshot.address,
         files=snapshot.files,
+        edit=snapshot.edit,
         updated_at=stamp(agent.updated_at),
         self=snapshot.is_caller,
         extensions=user_data(agent) if with_extensions else {},
@@ -81,6 +82,7 @@ def brief_agent(snapshot: Snapshot, *, with_project: bool = True) -> BriefAgent:
         alias=agent.alias,
         parent=snapshot.parent_name,
         waiting_on=snapshot.awaited_name,
+        edit=snapshot.edit,
         self=snapshot.is_caller,
     )
 

@@ -25,7 +25,7 @@ def panel_data(roster: Roster) -> Json:
         "terminals_blocked": roster.terminals_blocked or None,
         "shared_files": roster.shared_files or None,
     }
-    agents = [_panel_row(each, depth, roster.overlaps_of(each)) for each, depth in roster.rows]
+    agents = [_panel_row(each, depth, roster.warnings_of(each)) for each, depth in roster.rows]
     return without_empty(about | counts) | {"agents": agents}
 
 
@@ -38,7 +38,7 @@ def markdown(roster: Roster) -> str:
     tally = f"Over {count} agents" if roster.truncated else counted(count, "agent")
     if urgent := roster.terminals_blocked:
         tally += f", {urgent}{'+' if roster.truncated and urgent == count else ''} blocked"
-    rows = (_cells(each, depth, roster.overlaps_of(each)) for each, depth in roster.rows)
+    rows = (_cells(each, depth, roster.warnings_of(each)) for each, depth in roster.rows)
     lines = [_COLUMNS, ("---",) * len(_COLUMNS), *rows]
     table = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
     more = [_text("truncated")] if roster.truncated else []

@@ -5,6 +5,7 @@ from identity.agents.me import Me
 from identity.agents.presence import Presence
 from identity.agents.snapshot import take_snapshot
 from identity.edits.overlaps import own_overlaps
+from identity.edits.owners import uncommitted_work
 from identity.model.frozen import replace
 from identity.model.results import BriefWhoAmI, WhoAmI
 from identity.model.text import Json
@@ -20,6 +21,8 @@ from identity.views.for_agents.start import (
     introduce,
     profile_passages,
 )
+
+_FILES_IN_BRIEF = 20
 
 
 def describe_caller(registry: Registry, presence: Presence, me: Me) -> WhoAmI:
@@ -41,7 +44,10 @@ def describe_briefly(registry: Registry, presence: Presence, me: Me) -> BriefWho
     if identity and me.agent:
         reading = me.agent.reading
         identity = replace(identity, model=reading.model, context_percent=reading.context_percent)
-    return BriefWhoAmI(**_situation(registry, presence, me), identity=identity)
+    answer = BriefWhoAmI(**_situation(registry, presence, me), identity=identity)
+    if (work := answer.uncommitted) and (more := len(work.mine[_FILES_IN_BRIEF:])):
+        work = replace(work, mine=work.mine[:_FILES_IN_BRIEF], mine_left_out=more)
+    return replace(answer, uncommitted=work)
 
 
 def personal_guide(registry: Registry, presence: Presence, me: Me) -> list[str | None]:
@@ -70,4 +76,5 @@ def _situation(registry: Registry, presence: Presence, me: Me) -> Json:
         "warnings": tuple(filter(None, warnings)),
         "waited_on_by": tuple(str(each.name) for each in (lists.waiters(agent) if agent else ())),
         "overlaps": tuple(own_overlaps(registry, presence, agent)),
+        "uncommitted": agent and uncommitted_work(registry, presence, agent),
     }

@@ -55,7 +55,13 @@ def read_status(registry: Registry, presence: Presence, me: Me, target: str | No
         neighbours=len(others.agents),
         has_more_neighbours=others.truncated,
         blocked=_count_terminals(own + blocked, own + others.agents) - len(own),
-        shared_files=len({each.file for each in own_overlaps(registry, presence, me.agent)}),
+        shared_files=len(
+            {
+                each.file
+                for each in own_overlaps(registry, presence, me.agent)
+                if each.conflict is not False
+            }
+        ),
         proposals=len(registry.store.revisions.history(me.audience, "pending")),
         unseen=tuple(each.number for each in unseen(registry.store)),
         has_faulty_settings=bool(load_settings(me.caller.sender.env).faults),

@@ -1,0 +1,200 @@
+"""A look at a checkout: what commands have changed, and what has become of earlier edits."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+
+from identity.agents.presence import Presence
+from identity.agents.saving import amend
+from identity.edits.calls import Call, Calls, likeliest
+from identity.edits.crediting import (
+    Credit,
+    Found,
+    LastLook,
+    credit,
+    read_last_look,
+    write_last_look,
+)
+from identity.edits.neighbours import Authors
+from identity.edits.overlaps import review_overlaps
+from identity.edits.recording import add_edits, heir_of
+from identity.edits.status import may_have_dropped, settle
+from identity.git import project
+from identity.git.checkout import Checkout
+from identity.git.content import changed_at
+from identity.git.refs import is_rebasing, modified_at
+from identity.git.run import Git, NotYet, Unanswered
+from identity.model.edits import EditedFile, WorkNews
+from identity.model.frozen import replace
+from identity.store.registry import Registry
+from identity.store.store import Store
+
+_SECONDS_IN_A_HOOK = 0.2
+_MOST_FILES_IN_A_HOOK = 1000
+_FILES_NAMED = 5
+_MOST_NEWS = 10
+
+Changed = list[tuple[EditedFile, EditedFile]]
+"""Edits as they were stored, and as they are."""
+
+
+def look_at(
+    registry: Registry, root: str, git_dir: str, seconds: float | None = None
+) -> Unanswered | None:
+    """Bring a checkout's edits and their overlaps up to date. Without `seconds`, it is for a hook.
+
+    Return why some of that is left to do, if so. A command is forgotten only once it is dealt with.
+    """
+    calls = Calls(registry.root)
+    noted = calls.in_checkout(root)
+    ended = [each for each in noted if each.ended and not each.is_a_reminder]
+    if not os.path.exists(os.path.join(root, ".git")):
+        calls.drop(ended)
+        return None
+    last, began = read_last_look(registry.root, root), time.monotonic()
+    checkout = Checkout(Git(registry.env, seconds or _SECONDS_IN_A_HOOK), root, git_dir)
+    known = registry.store.edits.uncommitted_in([root])
+    name = project.locate(root, root, registry.home, registry.env).project or root
+    if may_have_dropped(checkout, last.log_size):
+        known += registry.store.edits.committed_in(name, root)
+    if not (known or ended):
+        return None
+    try:
+        credited, found, changed = _find(registry, checkout, name, noted, last, known, not seconds)
+    except Unanswered as error:
+        return error
+    is_slow = time.monotonic() - began > _SECONDS_IN_A_HOOK if ended else last.is_slow
+    edits = _store(registry, checkout, noted, found, changed)
+    log_size = last.log_size if is_rebasing(git_dir) else checkout.log_size
+    if (look := LastLook(files=credited.files, log_size=log_size, is_slow=is_slow)) != last:
+        write_last_look(registry.root, root, look)
+    calls.drop(each for each in ended if each not in credited.undecided)
+    fault = review_overlaps(registry, edits, seconds) if edits else None
+    return fault or (NotYet("another command is still running") if credited.undecided else None)
+
+
+def _find(
+    registry: Registry,
+    checkout: Checkout,
+    name: str,
+    calls: Sequence[Call],
+    last: LastLook,
+    known: Sequence[EditedFile],
+    is_in_a_hook: bool,
+) -> tuple[Credit, list[EditedFile], Changed]:
+    """Return what was credited, that as edits, and the known edits that have changed."""
+    credited, changes = Credit(found=[], undecided=[], files=dict(last.files)), None
+    if any(each.ended and not each.is_a_reminder for each in calls):
+        if is_in_a_hook and last.is_slow:
+            raise NotYet("the checkout is large")
+        times = [changed_at(checkout.absolute(each.path)) for each in known]
+        changes = checkout.changes()
+        if is_in_a_hook and len(changes) > _MOST_FILES_IN_A_HOOK:
+            raise NotYet("many files have changed")
+        credited = credit(checkout, calls, changes, last, [each for each in known if each.is_open])
+        if times != [changed_at(checkout.absolute(each.path)) for each in known]:
+            raise NotYet("a file changed while git was being asked")
+    now = registry.store.now() if credited.found else 0
+    found = [
+        _as_edit(registry.store.site, checkout, name, each, now - number)
+        for number, each in enumerate(credited.found)
+    ]
+    settled = settle(checkout, [*known, *found], changes, checks_new=changes is not None)
+    changed = [(old, new) for old, new in zip(known, settled, strict=False) if old != new]
+    return credited, settled[len(known) :], changed
+
+
+def _as_edit(site: str, checkout: Checkout, name: str, found: Found, at: int) -> EditedFile:
+    return EditedFile(
+        session_id=found.call.session_id,
+        project=name,
+        site=site,
+        checkout=checkout.root,
+        git_dir=checkout.git_dir,
+        path=found.path,
+        at=at,
+        source="shell",
+        contents=found.contents,
+        base=found.call.base,
+        log_size=found.call.log_size,
+    )
+
+
+def _store(
+    registry: Registry,
+    checkout: Checkout,
+    calls: Sequence[Call],
+    found: Sequence[EditedFile],
+    changed: Changed,
+) -> list[EditedFile]:
+    """Store a look's findings, and return the edits whose overlaps may have changed."""
+    if not (found or changed):
+        return []
+    store, by_author = registry.store, defaultdict(list)
+    for edit in reversed(found):
+        by_author[edit.session_id].append(edit)
+    heirs = {session_id: heir_of(store, session_id) for session_id in by_author}
+    with store.writing():
+        for session_id in sorted({*heirs.values(), *(old.session_id for old, _ in changed)}):
+            store.agents.lock(session_id)
+        stored = set(store.edits.of_same_paths(old for old, _ in changed))
+        changed = [(old, new) for old, new in changed if old in stored]  # unless edited meanwhile
+        store.edits.put(new for _, new in changed)
+        _leave_news(store, Authors(store, Presence(registry)), checkout, calls, changed)
+        touched = {new.key: new for old, new in changed if _matters(old, new)}
+        for session_id, edits in by_author.items():
+            if agent := store.agents.get(heirs[session_id]):
+                own = [replace(each, session_id=agent.session_id) for each in edits]
+                with_files, own = add_edits(store, agent, own)
+                amend(store, with_files, agent)
+                touched |= {each.key: each for each in own}
+    return list(touched.values())
+
+
+def _matters(old: EditedFile, new: EditedFile) -> bool:
+    return replace(old, is_checked=True) != new
+
+
+def _leave_news(
+    store: Store, authors: Authors, checkout: Checkout, calls: Sequence[Call], changed: Changed
+) -> None:
+    """Note for each running agent what somebody else has done with its uncommitted edits."""
+    lost: dict[str, dict[WorkNews, list[str]]] = defaultdict(lambda: defaultdict(list))
+    restored = {new.session_id for old, new in changed if old.stash and not new.stash}
+    for old, new in changed:
+        if news := _news_of(authors, checkout, calls, old, new):
+            lost[new.session_id][news].append(new.path)
+    for session_id in sorted({*lost, *restored}):
+        if (agent := store.agents.get(session_id)) and not agent.life.ended:
+            kept = [n for n in agent.work_news if n.kind != "stashed" or session_id not in restored]
+            kept += [
+                replace(news, files=tuple(sorted(paths)[:_FILES_NAMED]), count=len(paths))
+                for news, paths in lost[session_id].items()
+            ]
+            if (news_now := tuple(kept[-_MOST_NEWS:])) != agent.work_news:
+                amend(store, replace(agent, work_news=news_now), agent)
+
+
+def _news_of(
+    authors: Authors, checkout: Checkout, calls: Sequence[Call], old: EditedFile, new: EditedFile
+) -> WorkNews | None:
+    if (
+        not old.is_open
+        or new.is_open
+        or new.is_ignored
+        or (old.source == "report" and not old.is_checked)
+    ):
+        return None
+    if new.commit != old.commit and new.status == "committed":
+        news = WorkNews(kind="committed")
+        moved_at = max(modified_at(f"{checkout.git_dir}/{each}") for each in ("logs/HEAD", "index"))
+        call = likeliest(calls, moved_at)
+    else:
+        news = WorkNews(kind="stashed" if new.stash else "discarded")
+        call = likeliest(calls, new.changed_at, new.path)
+        if new.changed_at == old.changed_at:  # Its own edit put the file back as it was.
+            return None
+    if call and authors.are_related(call.session_id, old.session_id):
+        return None
+    return replace(news, by=call.session_id) if call else None if news.kind == "committed" else news

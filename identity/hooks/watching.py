@@ -1,0 +1,123 @@
+"""Keeping up with an agent's checkout: at its hooks and, where git is slow, afterwards."""
+
+import os
+
+from identity.edits.calls import Call, Calls, likeliest
+from identity.git.refs import current_branch, modified_at, refs_version
+from identity.git.run import NotYet, Unanswered
+from identity.hooks.hook_event import HookEvent
+from identity.model.agent import Agent, Process
+from identity.model.events import KnownToAgent, ShellCall
+from identity.model.frozen import replace
+from identity.store import problem_log
+from identity.store.registry import Registry
+
+_SECONDS_FOR_GIT_LATER = 120
+
+
+class Watch:
+    """What one hook does about files."""
+
+    def __init__(self, registry: Registry, received: HookEvent) -> None:
+        self.has_work_left = False
+        self._registry, self._received, self._calls = registry, received, Calls(registry.root)
+        self._process = received.process and received.process.key
+        self._ended: list[Call] = []
+
+    def note_end(self, shell: ShellCall | None) -> None:
+        """Note the end of a command or of a turn. This needs no database, so it comes first."""
+        event = self._received.event
+        if shell and shell.has_ended:
+            self._ended = self._calls.end(event.subject_id, shell.key, shell.milliseconds)
+            self.has_work_left = bool(self._ended)
+        elif event.kind in ("turn_end", "end"):
+            self._calls.drop_running(event.subject_id)
+
+    def note_start(self, shell: ShellCall) -> None:
+        from identity.edits.starting import begin_call
+        from identity.sources.command_line import path_from, read_line
+
+        event, registry = self._received.event, self._registry
+        cwd = event.cwd or self._received.caller.sender.directory
+        directory = path_from(cwd, shell.directory or ".")
+        line = read_line(shell.line, directory, registry.home)
+        begin_call(registry, event.subject_id, self._process, shell.key, line, directory)
+
+    def look(self, agent: Agent, told: KnownToAgent | None) -> tuple[Agent, KnownToAgent | None]:
+        """Look wherever something may have changed. Return the agent, and what it knows."""
+        due = {(each.checkout, each.git_dir) for each in self._ended}
+        checkout, git_dir = agent.location.checkout, agent.location.git_dir
+        if told and checkout and git_dir:
+            told = self._with_branch(agent, told, checkout, git_dir)
+            version = (
+                f"{refs_version(git_dir)} {modified_at(git_dir + '/index')}"
+                if agent.files
+                else None
+            )
+            if version and (version != told.git_version or self._received.event.kind == "prompt"):
+                due.add((checkout, git_dir))
+            told = replace(told, git_version=version)
+        if not due:
+            return agent, told
+        from identity.edits.looking import look_at
+
+        faults = [(look_at(self._registry, *each), each) for each in due]
+        self.has_work_left = False
+        for fault, (root, own_git_dir) in faults:
+            self.put_off(fault, agent, root, own_git_dir)
+        return self._registry.store.agents.get(agent.session_id) or agent, told
+
+    def put_off(self, fault: Unanswered | None, agent: Agent, checkout: str, git_dir: str) -> None:
+        """Have a question that git has not answered asked again."""
+        if isinstance(fault, NotYet):
+            self.has_work_left = True
+            self._calls.remind(
+                Call(
+                    session_id=agent.session_id,
+                    process=self._process,
+                    checkout=checkout,
+                    git_dir=git_dir,
+                )
+            )
+        elif fault:
+            problem_log.note_problem(self._registry.root, "git", str(fault))
+
+    def _with_branch(
+        self, agent: Agent, told: KnownToAgent, checkout: str, git_dir: str
+    ) -> KnownToAgent:
+        branch = current_branch(git_dir)
+        if told.checkout != checkout:
+            return replace(told, checkout=checkout, branch=branch, edits_seen=0, was_switched=False)
+        if branch == told.branch:
+            return told
+        call = likeliest(
+            self._calls.in_checkout(checkout), modified_at(os.path.join(git_dir, "HEAD"))
+        )
+        is_own = call is not None and call.session_id == self._received.event.subject_id
+        return replace(told, branch=branch, was_switched=not is_own)
+
+
+def has_looks_due(registry: Registry, process: Process | None) -> bool:
+    return bool(Calls(registry.root).ended_in(process and process.key))
+
+
+def look_later(registry: Registry, process: Process | None) -> bool:
+    """Finish the looks that a process's hooks had no time for. Return whether any is still due."""
+    calls, is_due = Calls(registry.root), False
+    if not (ended := calls.ended_in(process and process.key)):
+        return False
+    from identity.edits.looking import look_at
+    from identity.edits.overlaps import judge_and_store
+
+    for root, git_dir in {(each.checkout, each.git_dir) for each in ended}:
+        own = [each for each in ended if each.checkout == root]
+        calls.drop(each for each in own if each.is_a_reminder)
+        fault = look_at(registry, root, git_dir, _SECONDS_FOR_GIT_LATER)
+        overlaps = registry.store.overlaps.of(list({each.session_id for each in own}))
+        fault = judge_and_store(registry, overlaps, _SECONDS_FOR_GIT_LATER)[1] or fault
+        if isinstance(fault, NotYet):
+            calls.remind(replace(own[0], file=""))
+            is_due = True
+        elif fault:
+            problem_log.note_problem(registry.root, "git", str(fault))
+    return is_due

@@ -1,0 +1,182 @@
+"""What a shell command line would run, and where. This is slow to load."""
+
+import glob
+import os
+import re
+import shlex
+from contextlib import suppress
+
+from tree_sitter import Node
+
+from identity.model.frozen import Frozen, replace
+from identity.sources.files import native_path
+from identity.sources.shell import parse
+
+LONGEST_LINE = 64 * 1024
+
+_SHELLS = ("sh", "bash", "zsh", "dash")
+_WRAPPERS = ("time", "command", "builtin", "exec", "nohup", "env", "timeout", "nice")
+_IN_A_SUBSHELL = ("subshell", "command_substitution", "process_substitution")
+_KNOWN_IN_ADVANCE = ("command_name", "word", "number", "string", "string_content", "raw_string")
+_DEEPEST = 3
+
+Word = str | None
+"""None stands for a word that is known only once the line runs, such as `$FILE`."""
+
+
+class Command(Frozen):
+    words: tuple[Word, ...]
+    """The program and its arguments, as it gets them."""
+    directory: str | None
+    variables: tuple[str, ...] = ()
+    """The names of those that are set for it."""
+
+    @property
+    def program(self) -> str:
+        return os.path.basename(self.words[0] or "").removesuffix(".exe")
+
+
+class CommandLine(Frozen):
+    commands: list[Command]
+    written: list[Word]
+    """The files that it redirects output to."""
+    is_understood: bool
+
+
+def read_line(line: str, directory: str | None, home: str) -> CommandLine:
+    """Return each command that a line runs, in order. Quotes and here-documents are only text."""
+    reader = _Reader(home)
+    try:
+        reader.read(line, directory, 0)
+    except RecursionError:
+        reader.is_understood = False
+    return CommandLine(
+        commands=reader.commands, written=reader.written, is_understood=reader.is_understood
+    )
+
+
+def path_from(directory: str | None, word: Word) -> str | None:
+    """Return the path that a word stands for in a directory, if that is known."""
+    if word is None or not (directory or os.path.isabs(word)):
+        return None
+    return os.path.normpath(os.path.join(directory or "", native_path(word)))
+
+
+class _Reader:
+    def __init__(self, home: str) -> None:
+        self.commands: list[Command] = []
+        self.written: list[Word] = []
+        self.is_understood = True
+        self._home = home
+
+    def read(self, line: str, directory: str | None, depth: int) -> None:
+        root = parse(line) if len(line) <= LONGEST_LINE and depth <= _DEEPEST else None
+        self.is_understood &= root is not None and not root.has_error
+        if root:
+            self._walk(root, directory, depth)
+
+    def _walk(self, node: Node, directory: str | None, depth: int) -> str | None:
+        """Note what a part of the line runs, and return the directory that it ends in."""
+        if node.type == "function_definition":
+            self.is_understood = False
+            return directory
+        after = directory
+        for child in node.named_children:
+            after = self._walk(child, directory if node.type == "pipeline" else after, depth)
+        if node.type == "file_redirect":
+            self._note_redirect(node, directory)
+        elif node.type == "command":
+            return self._note_command(node, directory, depth)
+        elif node.type == "declaration_command":
+            self.commands.append(
+                Command(words=("export",), directory=directory, variables=_set_by(node))
+            )
+        return directory if node.type in (*_IN_A_SUBSHELL, "pipeline") else after
+
+    def _note_redirect(self, node: Node, directory: str | None) -> None:
+        operator = next((each.type for each in node.children if not each.is_named), "")
+        targets = node.children_by_field_name("destination")[:1]
+        for word in self._words(targets, directory) if ">" in operator else ():
+            if word is None or not (
+                word.startswith("/dev/") or (operator == ">&" and word.isdigit())
+            ):
+                self.written.append(path_from(directory, word))
+
+    def _note_command(self, node: Node, directory: str | None, depth: int) -> str | None:
+        nodes = node.children_by_field_name("name") + node.children_by_field_name("argument")
+        words = tuple(self._words(nodes + _after_redirects(node), directory))
+        command = _unwrapped(Command(words=words, directory=directory, variables=_set_by(node)))
+        if command is None:
+            return directory
+        program, arguments = command.program, command.words[1:]
+        if program in ("cd", "pushd", "popd"):
+            folders = [each for each in arguments if each not in ("--", "-P", "-L")]
+            target = folders[0] if folders else self._home if program == "cd" else None
+            return None if target == "-" else path_from(directory, target)
+        runs_text = program in _SHELLS and re.fullmatch(
+            r"-[a-z]*c", (arguments[:1] and arguments[0]) or ""
+        )
+        if runs_text and arguments[1:] and arguments[1] is not None and not command.variables:
+            self.read(arguments[1], command.directory, depth + 1)
+        else:
+            self.commands.append(command)
+        return directory
+
+    def _words(self, nodes: list[Node], directory: str | None) -> list[Word]:
+        return [word for node in nodes for word in self._expand(node, directory)]
+
+    def _expand(self, node: Node, directory: str | None) -> list[Word]:
+        """Return a word without its quotes or, if it is a pattern, the files that it matches."""
+        leaves, text = _leaves(node), (node.text or b"").decode(errors="surrogatepass")
+        bare = "".join((e.text or b"").decode(errors="replace") for e in leaves if e.type == "word")
+        if any(each.type not in _KNOWN_IN_ADVANCE for each in leaves) or re.search("{.*,", bare):
+            return [None]
+        with suppress(ValueError):
+            (word,) = shlex.split(text)
+            if text == "~" or text.startswith("~/"):
+                word = self._home + word[1:]
+            if not re.search(r"(?<!\\)[*?[]", bare):
+                return [word]
+            return [*sorted(glob.glob(word, root_dir=directory))] or [word] if directory else [None]
+        return [None]
+
+
+def _leaves(node: Node) -> list[Node]:
+    if node.type in ("command_name", "concatenation", "string") and node.named_children:
+        return [leaf for child in node.named_children for leaf in _leaves(child)]
+    return [node]
+
+
+def _set_by(node: Node) -> tuple[str, ...]:
+    assignments = (each for each in node.named_children if each.type == "variable_assignment")
+    return tuple(
+        (each.text or b"").partition(b"=")[0].decode(errors="replace") for each in assignments
+    )
+
+
+def _after_redirects(command: Node) -> list[Node]:
+    """Return the arguments that follow a redirection, which the parser takes to be part of it."""
+    node = command
+    while node.parent and node.parent.type in ("list", "pipeline") and not node.next_named_sibling:
+        node = node.parent
+    if not (node.parent and node.parent.type == "redirected_statement"):
+        return []
+    redirects = node.parent.children_by_field_name("redirect")
+    return [word for each in redirects for word in each.children_by_field_name("destination")[1:]]
+
+
+def _unwrapped(command: Command) -> Command | None:
+    """Return the command that `env`, `time` and their like run, or None if they run none."""
+    while command.words and command.program in _WRAPPERS:
+        wrapper, words = command.program, list(command.words[1:])
+        if wrapper == "command" and words[:1] in (["-v"], ["-V"]):
+            return None
+        if wrapper == "timeout" and words and (words[0] or "")[:1].isdigit():
+            del words[0]
+        while wrapper == "env" and words and re.match(r"\w+=", words[0] or ""):
+            name = (words.pop(0) or "").partition("=")[0]
+            command = replace(command, variables=(*command.variables, name))
+        if words and (words[0] or "").startswith("-"):
+            return command  # Its options may change what the rest means.
+        command = replace(command, words=tuple(words))
+    return command if command.words else None

@@ -1,0 +1,129 @@
+"""agent-id disturbs no repository, and a slow or missing git only delays its answers."""
+
+from unittest import mock
+
+import pytest
+
+from identity.agents.discover import Query
+from identity.edits import conflicts, status
+from identity.git.run import Git, NotYet
+from identity.store.problem_log import read_problems
+from tests.support.edits import change_line, commit, mine, overlaps, statuses, warns
+from tests.support.portable import write_program
+
+pytestmark = pytest.mark.posix("bash and its tools")
+
+
+@pytest.fixture
+def git_too_slow_for_hooks(monkeypatch):
+    exchange = Git.exchange
+
+    def slow(git, *arguments, **options):
+        if git._seconds_left <= 60:  # Later work is given longer.
+            raise NotYet
+        return exchange(git, *arguments, **options)
+
+    monkeypatch.setattr(Git, "exchange", slow)
+
+
+def test_no_driver_filter_or_hook_runs_and_nothing_is_written(home, machine, talk, shop, worktree):
+    ran = home.path / "ran"
+    (shop / ".git/info/attributes").write_text("* merge=own filter=own diff=own\n")
+    (shop / ".git/hooks").mkdir(exist_ok=True)
+    program = write_program(shop / ".git/hooks/post-index-change", f"open({str(ran)!r}, 'w')")
+    keys = "merge.own.driver filter.own.clean filter.own.process diff.own.textconv core.fsmonitor"
+    for key in keys.split():
+        home.git("config", key, program)
+    home.git("config", "filter.own.required", "true")
+    ada, bob = talk("A"), talk("B", cwd=worktree)
+
+    def everything_in_git():
+        return {each: each.stat().st_mtime_ns for each in (shop / ".git").rglob("*")}
+
+    before = everything_in_git()
+    ada.run("sed -i s/1/2/ long.py")  # Its size stays the same, so git must read it.
+    assert warns(bob.run("sed -i s/1/3/ long.py"))
+    assert statuses(machine, "long.py") == {"A": "uncommitted", "B": "uncommitted"}
+    assert not ran.exists() and everything_in_git() == before
+
+
+@pytest.mark.parametrize(
+    "setting", ["core.autocrlf true", "core.autocrlf false", "filter.up.clean 'tr a-z A-Z'"]
+)
+def test_a_file_that_git_converts_is_known_to_be_committed(home, machine, talk, shop, setting):
+    home.bash(f"git config {setting}; echo 'new.txt filter=up' > .git/info/attributes")
+    (ada := talk("A")).run(r"printf 'one\r\n' > new.txt")
+    assert mine(ada) == ["new.txt"]
+    commit(home)
+    assert statuses(machine, "new.txt") == {"A": "committed"}
+
+
+def test_bare_repositories_may_be_forbidden(home, talk, shop, worktree):
+    home.git("config", "--global", "safe.bareRepository", "explicit")
+    talk("A", cwd=worktree).run("echo A > pay.py; git commit -am Pay")
+    assert warns(talk("B").edit("pay.py"))
+
+
+def test_a_slow_git_delays_an_edit_and_its_overlap(
+    machine, talk, shop, worktree, git_too_slow_for_hooks
+):
+    ada, bob = talk("A"), talk("B", cwd=worktree)
+    ada.edit("pay.py")
+    assert bob.run("echo B > pay.py") is None
+    assert bob.shell.whoami().uncommitted.incomplete
+    bob.clear("B2")
+    machine.work()
+    assert warns(bob.prompt()) and warns(ada.prompt())
+    assert bob.snapshot.files == ("pay.py",)
+
+
+def test_an_overlap_that_git_was_too_slow_to_judge_is_judged_later(
+    machine, talk, shop, git_too_slow_for_hooks
+):
+    ada, bob = talk("A"), talk("B")
+    ada.edit("pay.py")
+    assert not warns(bob.edit("pay.py"))
+    machine.work()
+    assert warns(bob.prompt()) and warns(ada.prompt())
+
+
+@pytest.mark.parametrize("stub", [None, "raise SystemExit(1)"])
+def test_without_git_an_overlap_is_kept_and_doctor_is_told(home, machine, talk, worktree, stub):
+    ada, bob, far = talk("A"), talk("B"), talk("C", cwd=worktree)
+    if stub:
+        write_program(home.path / "stub/git", stub)
+    with mock.patch.dict(machine.registry.env, PATH=str(home.path / "stub")):
+        ada.edit("pay.py")
+        assert warns(bob.edit("pay.py"))
+        assert far.edit("pay.py") is None and len(overlaps(far)) == 2
+    assert " git: git " in read_problems(str(home.root))[0]
+    assert warns(far.prompt())
+
+
+def test_an_overlap_is_listed_where_nothing_can_be_written(talk, shop, worktree):
+    ada, bob = talk("A"), talk("B", cwd=worktree)
+    change_line(ada, 1)
+    change_line(bob, 1)
+    (shop / "long.py").touch()
+    conflicts.compare.cache_clear()
+    with mock.patch("tempfile.mkdtemp", side_effect=FileNotFoundError):
+        assert [each.conflict for each in ada.shell.whoami().overlaps] == [True]
+
+
+def test_lists_run_git_only_when_something_has_changed(home, machine, talk, shop):
+    for number in range(6):
+        home.git("worktree", "add", folder := home.path / f"tree{number}")
+        talk(f"A{number}", cwd=folder).edit("pay.py")
+    conflicts.compare.cache_clear()
+    status._settle_once.cache_clear()
+    with mock.patch.object(Git, "exchange", autospec=True, side_effect=Git.exchange) as git:
+
+        def runs_for_a_list():
+            git.reset_mock()
+            assert machine.shell().roster(Query()).shared_files == 1
+            return git.call_count
+
+        assert runs_for_a_list() == 0
+        commit(home, folder)
+        assert runs_for_a_list() > 0
+        assert runs_for_a_list() == 0
