@@ -7,13 +7,15 @@ the checkout's files, so they are by the file system's clock. No word of a comma
 import os
 import time
 from binascii import crc32
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Literal
 
 from identity.git.refs import modified_at
+from identity.model.agent import Process
 from identity.model.clock import DAY, SECOND
 from identity.model.frozen import Frozen, replace
+from identity.model.text import NO_KEYS
 from identity.sources.files import write_private
 from identity.store import codec
 from identity.store.codec import read_stored
@@ -23,34 +25,52 @@ LONG = 10 * SECOND
 _HOOK_DELAY = SECOND
 
 
+PutByGit = Literal["nothing", "staged", "any"]
+
+
+class GitUse(Frozen):
+    """What a command line has git do."""
+
+    acts: bool = False
+    """Something to the checkout's files, index or HEAD."""
+    puts: PutByGit = "nothing"
+    """Which of the uncommitted changes that it leaves may have come from git."""
+    merges: bool = False
+    """What it commits may have come from git."""
+
+
 class Call(Frozen):
     file: str = ""
     """Where it is noted."""
     session_id: str
-    process: str | None = None
-    """The key of the harness process whose later work includes it."""
+    process: Process | None = None
+    """The harness process whose later work includes it."""
     checkout: str
     git_dir: str
+    """Empty if the checkout is yet to be made."""
+    is_a_reminder: bool = False
+    """It stands for no command, and only asks for a look."""
     began: int = 0
     ended: int | None = None
-    log_size: int | None = None
-    """These two are as of its start."""
+    is_cut_off: bool = False
+    """Its end was never reported, so it may not have run at all."""
     base: str | None = None
+    """The commit that was checked out as it began."""
+    log_size: int | None = None
+    """The length of the reflog as it began."""
+    listings: Mapping[str, tuple[int, ...]] = NO_KEYS
+    """For a few folders, a checksum of each name that was in them as it began."""
     named: tuple[int, ...] = ()
     """A checksum of each path that it names."""
-    files: tuple[str, ...] = ()
-    """The first few of those that are files."""
-    runs_git: bool = False
-    put_by_git: Literal["nothing", "staged", "any"] = "nothing"
+    restored: tuple[int, ...] = ()
+    """The same for those whose changes it has git throw away."""
+    files: Mapping[str, tuple[str, ...]] = NO_KEYS
+    """The first few files that it names. Once it has ended, the ids of those that it changed."""
+    git_use: GitUse = GitUse()
 
     @property
     def duration(self) -> int:
         return (self.ended or time.time_ns()) - self.began
-
-    @property
-    def is_a_reminder(self) -> bool:
-        """Whether it stands for no command, and only asks for a look."""
-        return self.began == self.ended
 
     def was_running_at(self, moment: int) -> bool:
         # Some file systems keep only whole seconds.
@@ -58,9 +78,19 @@ class Call(Frozen):
         return not self.is_a_reminder and began <= moment <= (self.ended or moment)
 
     def names(self, path: str) -> bool:
+        return checksum(path) in self.named
+
+    def names_around(self, path: str) -> bool:
         """Return whether it names a file, or a folder that the file is in."""
-        parts = path.split("/")
-        return any(checksum("/".join(parts[:n])) in self.named for n in range(len(parts) + 1))
+        return any(map(self.names, steps_to(path)))
+
+    def restores(self, path: str) -> bool:
+        return any(checksum(each) in self.restored for each in steps_to(path))
+
+    def had(self, path: str) -> bool | None:
+        """Return whether a file or folder was there as it began, or None if that is not known."""
+        folder, _, name = path.rpartition("/")
+        return checksum(name) in self.listings[folder] if folder in self.listings else None
 
 
 class Calls:
@@ -73,24 +103,38 @@ class Calls:
 
     def end(self, subject_id: str, key: str, milliseconds: float | None) -> list[Call]:
         """Note that a command has ended, and return it for each of its checkouts."""
-        now, ended = time.time_ns(), []
-        for call in self._read(f"{checksum(subject_id):x}-{checksum(key):x}-"):
-            if call.ended is None:
-                ran_for = now if milliseconds is None else int(milliseconds * 10**6) + _HOOK_DELAY
-                # Under a name of its own, since the same command may be run again.
-                done = replace(call, began=max(call.began, now - ran_for), ended=now)
-                ended.append(replace(done, file=self._path(str(now), done)))
-                self.begin(str(now), done)
-                self.drop([call])
-        return ended
+        now = time.time_ns()
+        began = 0 if milliseconds is None else now - int(milliseconds * 10**6) - _HOOK_DELAY
+        calls = self._read(f"{checksum(subject_id):x}-{checksum(key):x}-")
+        return [
+            self._close(replace(c, began=max(c.began, began)), now) for c in calls if not c.ended
+        ]
+
+    def cut_off(self, calls: Iterable[Call]) -> list[Call]:
+        """End commands that will never report it: refused, interrupted or killed ones."""
+        running = (replace(each, is_cut_off=True) for each in calls if not each.ended)
+        return [self._close(each, min(time.time_ns(), each.began + LONG)) for each in running]
 
     def remind(self, call: Call) -> None:
         """Ask for a look at a checkout, and at one agent's overlaps."""
-        self.begin("", replace(call, began=(now := time.time_ns()), ended=now))
+        self.begin("", replace(call, is_a_reminder=True, ended=time.time_ns()))
 
-    def drop_running(self, subject_id: str) -> None:
-        """Forget an agent's commands that never reported their end, such as refused ones."""
-        self.drop(each for each in self._read(f"{checksum(subject_id):x}-") if not each.ended)
+    def of(self, subject_id: str) -> list[Call]:
+        return self._read(f"{checksum(subject_id):x}-")
+
+    def _close(self, call: Call, ended: int) -> Call:
+        from identity.git.content import changed_at, object_ids
+
+        done = replace(call, ended=ended)
+        files = {
+            path: object_ids(file, call.base)
+            for path in call.files
+            if done.was_running_at(changed_at(file := os.path.join(call.checkout, path)))
+        }
+        key = f"{call.file} {ended}"  # A name of its own, since the command may be run again.
+        self.begin(key, done := replace(done, files=files, file=self._path(key, done)))
+        self.drop([call])
+        return done
 
     def drop(self, calls: Iterable[Call]) -> None:
         for call in calls:
@@ -100,7 +144,7 @@ class Calls:
     def in_checkout(self, checkout: str) -> list[Call]:
         return [c for c in self._read(end=f"-{checksum(checkout):x}") if c.checkout == checkout]
 
-    def ended_in(self, process: str | None) -> list[Call]:
+    def ended_in(self, process: Process | None) -> list[Call]:
         return [each for each in self._read() if each.ended and each.process == process]
 
     def _path(self, key: str, call: Call) -> str:
@@ -124,8 +168,24 @@ def checksum(text: str) -> int:
     return crc32(text.encode(errors="surrogatepass"))
 
 
-def likeliest(calls: Iterable[Call], moment: int, path: str | None = None) -> Call | None:
-    """Return the command that made a change at this moment: to a file, or else in git itself."""
-    running = [each for each in calls if each.was_running_at(moment)]
-    able = [c for c in running if c.runs_git or (path and (c.duration <= LONG or c.names(path)))]
-    return min(able, key=lambda each: (not each.runs_git, each.duration), default=None)
+def steps_to(path: str) -> list[str]:
+    """Return the top of the checkout, each folder on the way to a path, and then the path."""
+    parts = path.split("/")
+    return ["/".join(parts[:count]) for count in range(len(parts) + 1)]
+
+
+def cause_of(calls: Iterable[Call], moment: int, path: str | None = None) -> Call | None:
+    """Return the command that most likely made a change: to a file, or else to git's own state."""
+
+    def names(call: Call) -> bool:
+        return path is not None and (call.names(path) or call.restores(path))
+
+    running = (each for each in calls if each.was_running_at(moment))
+    suspects = [
+        call
+        for call in running
+        if names(call) or (not call.is_cut_off and (call.git_use.acts or call.duration <= LONG))
+        # A script may run git, but only one that has ended is known to have been short.
+        if names(call) or call.git_use.acts or call.ended
+    ]
+    return min(suspects, key=lambda c: (not names(c), not c.git_use.acts, c.duration), default=None)

@@ -1,8 +1,8 @@
 """What a shell command line says of the files that it may change."""
 
 import re
-from typing import Literal
 
+from identity.edits.calls import GitUse, PutByGit
 from identity.git.commands import GitCommand, as_git
 from identity.model.frozen import Frozen
 from identity.sources.command_line import Command, CommandLine, path_from
@@ -21,38 +21,29 @@ _READERS_UNLESS = {
 }
 """These only read, unless an argument begins like this."""
 _GIT_READERS = (
-    "blame cat-file check-ignore describe diff fetch for-each-ref grep help log ls-files ls- "
-    "tree merge-base reflog remote rev-list rev-parse shortlog show status version "
+    "blame cat-file check-ignore describe diff fetch for-each-ref grep help log ls-files "
+    "ls-tree merge-base reflog remote rev-list rev-parse shortlog show status version "
 )
 _GIT_EDITORS = ("mv", "rm", "apply")
-_GIT_STAGERS = (
-    "am",
-    "checkout",
-    "cherry-pick",
-    "merge",
-    "pull",
-    "rebase",
-    "reset",
-    "revert",
-    "switch",
-)
-_GIT_RESTORERS = ("restore", "stash")
-_RUN_GIT = ("git", "gh", "gt", "jj")
-
-PutByGit = Literal["nothing", "staged", "any"]
+_GIT_STAGERS = "am checkout cherry-pick merge pull rebase reset revert switch"
+_GIT_MERGERS = ("cherry-pick", "merge", "revert")
+_GIT_ELSEWHERE = ("push", "tag", "config")
+"""These change neither the checkout's files nor its HEAD."""
 
 
-class Reach(Frozen):
+class Footprint(Frozen):
+    """Where a command line may change files, and how."""
+
     directories: set[str]
     """Where its commands run."""
     named: set[str]
     """The paths that its words may stand for."""
-    runs_git: bool
-    put_by_git: PutByGit
-    """Which of the files that it changes may have come from git, and so are no edits."""
+    restored: set[str]
+    """The paths whose changes it has git throw away."""
+    git_use: GitUse
 
 
-def reach_of(line: CommandLine) -> Reach | None:
+def footprint(line: CommandLine) -> Footprint | None:
     """Return where a line may change files, or None if it plainly only reads."""
     writers = [each for each in line.commands if not _only_reads(each)]
     if line.is_understood and not (writers or line.written):
@@ -68,12 +59,25 @@ def reach_of(line: CommandLine) -> Reach | None:
             paths = (each.partition("=")[2] if each.startswith("-") else each for each in words)
             named |= {path_from(directory, each) for each in paths if each}
     puts = {_put_by(each) for each in gits}
-    return Reach(
+    git_use = GitUse(
+        acts=any(each.verb not in _GIT_ELSEWHERE for each in gits),
+        puts="any" if "any" in puts else "staged" if "staged" in puts else "nothing",
+        merges=any(each.verb in _GIT_MERGERS for each in gits),
+    )
+    return Footprint(
         directories=set(filter(None, directories)),
         named=set(filter(None, named)),
-        runs_git=any(each.program in _RUN_GIT for each in writers),
-        put_by_git="any" if "any" in puts else "staged" if "staged" in puts else "nothing",
+        restored={path for each in gits for path in _restored_by(each) if path},
+        git_use=git_use,
     )
+
+
+def _restored_by(git: GitCommand) -> list[str | None]:
+    if git.verb == "reset" and "--hard" in git.arguments:
+        return [git.directory]
+    paths = [each for each in git.arguments if each not in ("--", "HEAD")]
+    is_plain = git.verb in ("checkout", "restore") and all(p and p[0] != "-" for p in paths)
+    return [path_from(git.directory, each) for each in paths] if is_plain else []
 
 
 def _only_reads(command: Command) -> bool:
@@ -92,8 +96,13 @@ def _only_reads(command: Command) -> bool:
 
 
 def _put_by(git: GitCommand) -> PutByGit:
-    if git.verb in _GIT_RESTORERS or "--autostash" in git.arguments:
+    first = next(iter(git.arguments), None)
+    if git.verb == "stash":
+        return "nothing" if first in ("drop", "clear") else "any"
+    if git.verb == "restore":
+        return "nothing" if first == "--staged" and "--worktree" not in git.arguments else "any"
+    if "--autostash" in git.arguments:
         return "any"
-    if git.verb in ("checkout", "switch") and git.arguments[:1] in (("-b",), ("-c",)):
+    if git.verb in ("checkout", "switch") and first in ("-b", "-c"):
         return "nothing"
-    return "staged" if git.verb in _GIT_STAGERS else "nothing"
+    return "staged" if git.verb in _GIT_STAGERS.split() else "nothing"

@@ -40,6 +40,10 @@ def _tips(checkout: Checkout, edits: list[EditedFile]) -> list[str | None]:
     committed = [each for each in edits if not each.is_open]
     branches = checkout.object_ids(f"refs/heads/{each.branch}" for each in committed if each.branch)
     tips = {each: branches.get(f"refs/heads/{each.branch}") for each in committed}
+    for tip in set(filter(None, tips.values())):  # A branch may have been moved off its commits.
+        own = [each for each in committed if tips[each] == tip]
+        left = checkout.commits(*{each.commit or "" for each in own} - {tip}, f"^{tip}")
+        tips |= {each: None for each in own if each.commit in left}
     lost = checkout.on_no_branch({each.commit or "" for each, tip in tips.items() if not tip})
     return [
         checkout.head if e.is_open else tips[e] or (None if e.commit in lost else e.commit)

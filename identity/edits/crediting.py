@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from identity.edits.calls import LONG, Call, checksum
+from identity.edits.calls import LONG, Call, checksum, steps_to
 from identity.git.checkout import Change, Checkout, Files, Move
 from identity.git.content import changed_at, object_ids
 from identity.model.edits import EditedFile
@@ -24,6 +24,8 @@ class LastLook(Frozen):
     log_size: int | None = None
     is_slow: bool = False
     """A look takes too long for a hook."""
+    vanished: tuple[EditedFile, ...] = ()
+    """Edits that have just gone while no agent's command ran. A commit hook may hold them."""
 
 
 class Found(Frozen):
@@ -67,54 +69,95 @@ def credit(
     committed = {each.file: _committed_by(checkout, each) for each in ended}
     reported = {(each.path, each.contents[0]) for each in known if each.contents}
     listed = {*changes, *_hidden_changes(checkout, ended, changes)}
+    paths = sorted(filter(is_file_path, listed.union(*committed.values())))
+    times = {path: changed_at(checkout.absolute(path)) for path in paths}
+    present = {path for path in paths if os.path.lexists(checkout.absolute(path))}
     found, undecided, files = [], [], dict[str, tuple[int, str]]()
-    for path in sorted(listed.union(*committed.values())):
-        at, before = changed_at(checkout.absolute(path)), last.files.get(path)
-        is_untouched = before is not None and before[0] == at
+    busy_folders = {
+        (call.file, path.rpartition("/")[0])
+        for call in calls
+        for path in present
+        if call.was_running_at(times[path])
+    }
+
+    def may_have_made(call: Call, path: str) -> bool:
+        if path in present or path not in listed:
+            is_its = call.was_running_at(times[path]) or _was_moved_in(checkout, call, path)
+        else:
+            is_its = call.was_running_at(times[path]) and _was_deleted(
+                checkout, call, path, busy_folders
+            )
+        is_committed = path in committed.get(call.file, ())
+        return is_its and _is_its_own(checkout, call, path, changes.get(path), is_committed)
+
+    for path in paths:
+        before = last.files.get(path)
         ids = (
             before[1:]
-            if before and is_untouched
+            if before and before[0] == times[path]
             else object_ids(checkout.absolute(path), checkout.head)
         )
-        running = [each for each in calls if each.was_running_at(at)]
         is_new = (path, ids[0]) not in reported and not (before and before[1] == ids[0])
-        able = [
-            call
-            for call in running
-            if is_new and is_file_path(path)
-            if _can_have_made(call, path, changes.get(path), path in committed.get(call.file, ()))
-        ]
-        author = min(able, key=lambda each: each.duration, default=None)
-        is_open = not author.ended if author else is_new and not all(c.ended for c in running)
-        if is_open:  # A later look will decide, and must still see it as changed.
-            undecided += [each for each in able if each.ended]
-            files |= {path: before} if before else {}
+        suspects = [call for call in calls if is_new and may_have_made(call, path)]
+        author = min(suspects, key=lambda each: each.duration, default=None)
+        # These left the file otherwise than it is now, and the look has come late.
+        for call in (each for each in ended if each.files.get(path, ids)[0] != ids[0]):
+            left = call.files[path]
+            if (path, left[0]) not in reported and not (before and before[1] == left[0]):
+                found.append(Found(call=call, path=path, contents=left))
+        is_running = any(not each.ended and each.was_running_at(times[path]) for each in calls)
+        if not author.ended if author else is_new and is_running:
+            undecided += [each for each in suspects if each.ended]
+            files |= {path: before} if before else {}  # A later look must still see it as changed.
             continue
-        if author and (path in listed or path in committed[author.file]):
-            contents = ids if path in listed else (committed[author.file][path], *ids)
+        if author:
+            contents = ids if path in listed else (committed[author.file].get(path, ids[0]), *ids)
             found.append(Found(call=author, path=path, contents=tuple(dict.fromkeys(contents))))
         if path in listed:
-            files[path] = at, ids[0]
+            files[path] = times[path], ids[0]
     return Credit(found=found, undecided=undecided, files=files)
 
 
-def _can_have_made(call: Call, path: str, change: Change | None, is_committed: bool) -> bool:
+def _was_moved_in(checkout: Checkout, call: Call, path: str) -> bool:
+    """Return whether a file came with a moved folder, which leaves its own time as it was."""
+    new = next((each for each in steps_to(path)[1:-1] if call.had(each) is False), None)
+    return new is not None and call.was_running_at(changed_at(checkout.absolute(new)))
+
+
+def _was_deleted(
+    checkout: Checkout, call: Call, path: str, busy_folders: set[tuple[str, str]]
+) -> bool:
+    """Return whether a missing file went during a command, in which its folder changed."""
+    steps = steps_to(path)[1:]
+    gone = next((each for each in steps if not os.path.lexists(checkout.absolute(each))), path)
+    if (had := call.had(gone)) is not None:
+        return had
+    # Saving another file there changes the folder too.
+    return call.names(gone) or (call.file, gone.rpartition("/")[0]) not in busy_folders
+
+
+def _is_its_own(
+    checkout: Checkout, call: Call, path: str, change: Change | None, is_committed: bool
+) -> bool:
     """Return whether a change made while a command ran may be its own, not git's or the user's."""
+    git = call.git_use
     if call.ended and not (change or is_committed or path in call.files):
         return False
-    if call.names(path):
-        return True
-    if call.put_by_git != "nothing":
+    if call.names(path) or call.is_cut_off:
+        return call.names(path)
+    if is_committed and not change:
+        return not git.merges and git.puts != "any"
+    if git.puts != "nothing":
         is_unstaged = change and not (change.is_staged or change.is_unmerged)
-        if call.put_by_git == "any" or not is_unstaged:
+        if git.puts == "any" or not is_unstaged or checkout.stashes_by_itself:
             return False
-    return is_committed or call.duration <= LONG
+    return is_committed or call.duration <= LONG or call.names_around(path)
 
 
 def _committed_by(checkout: Checkout, call: Call) -> Files:
     """Return the files that were committed since a command began, as they were committed."""
     moves = checkout.moves_since(call.log_size)
-    if moves is None and call.runs_git and call.base != checkout.head:
+    if moves is None and call.git_use.acts and call.base != checkout.head:
         since = f"--max-age={call.began // 10**9}"
         commits = checkout.commits(checkout.head, f"^{call.base or ''}", options=[since])
         moves = [Move(start="", to=each, action="commit") for each in commits]
@@ -126,12 +169,7 @@ def _hidden_changes(
     checkout: Checkout, calls: Sequence[Call], changes: Mapping[str, Change]
 ) -> set[str]:
     """Return the named files that have changed although git was told not to look at them."""
-    touched = {
-        path
-        for call in calls
-        for path in call.files
-        if path not in changes and call.was_running_at(changed_at(checkout.absolute(path)))
-    }
+    touched = {path for call in calls for path in call.files if path not in changes}
     files, hidden = checkout.indexed(touched) if touched else ({}, set())
     return {
         path

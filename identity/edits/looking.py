@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from identity.agents.presence import Presence
 from identity.agents.saving import amend
-from identity.edits.calls import Call, Calls, likeliest
+from identity.edits.calls import Call, Calls, cause_of
 from identity.edits.crediting import (
     Credit,
     Found,
@@ -22,9 +22,10 @@ from identity.edits.recording import add_edits, heir_of
 from identity.edits.status import may_have_dropped, settle
 from identity.git import project
 from identity.git.checkout import Checkout
-from identity.git.content import changed_at
-from identity.git.refs import is_rebasing, modified_at
+from identity.git.content import changed_at, object_ids
+from identity.git.refs import follow_pointer, is_rebasing, modified_at
 from identity.git.run import Git, NotYet, Unanswered
+from identity.model.clock import MINUTE
 from identity.model.edits import EditedFile, WorkNews
 from identity.model.frozen import replace
 from identity.store.registry import Registry
@@ -34,6 +35,7 @@ _SECONDS_IN_A_HOOK = 0.2
 _MOST_FILES_IN_A_HOOK = 1000
 _FILES_NAMED = 5
 _MOST_NEWS = 10
+_MAY_COME_BACK_FOR = 10 * MINUTE
 
 Changed = list[tuple[EditedFile, EditedFile]]
 """Edits as they were stored, and as they are."""
@@ -48,18 +50,25 @@ def look_at(
     """
     calls = Calls(registry.root)
     noted = calls.in_checkout(root)
+    if calls.cut_off(
+        c for c in noted if c.process and registry.processes.alive(c.process) is False
+    ):
+        noted = calls.in_checkout(root)
     ended = [each for each in noted if each.ended and not each.is_a_reminder]
     if not os.path.exists(os.path.join(root, ".git")):
         calls.drop(ended)
         return None
+    git_dir = git_dir or follow_pointer(f"{root}/.git", root) or os.path.join(root, ".git")
     last, began = read_last_look(registry.root, root), time.monotonic()
     checkout = Checkout(Git(registry.env, seconds or _SECONDS_IN_A_HOOK), root, git_dir)
     known = registry.store.edits.uncommitted_in([root])
     name = project.locate(root, root, registry.home, registry.env).project or root
     if may_have_dropped(checkout, last.log_size):
         known += registry.store.edits.committed_in(name, root)
-    if not (known or ended):
+    if not (known or ended or last.vanished):
         return None
+    vanished = [e for e in last.vanished if time.time_ns() - e.changed_at < _MAY_COME_BACK_FOR]
+    known += _bring_back(registry.store, checkout, vanished, ended)
     try:
         credited, found, changed = _find(registry, checkout, name, noted, last, known, not seconds)
     except Unanswered as error:
@@ -67,11 +76,47 @@ def look_at(
     is_slow = time.monotonic() - began > _SECONDS_IN_A_HOOK if ended else last.is_slow
     edits = _store(registry, checkout, noted, found, changed)
     log_size = last.log_size if is_rebasing(git_dir) else checkout.log_size
-    if (look := LastLook(files=credited.files, log_size=log_size, is_slow=is_slow)) != last:
+    vanished = [each for each in vanished if each not in known] + [
+        replace(old, changed_at=new.changed_at)
+        for old, new in changed
+        if old.is_open and _has_gone(old, new) and old.changed_at != new.changed_at
+        if not cause_of(noted, new.changed_at, new.path)
+    ]
+    look = LastLook(
+        files=credited.files, log_size=log_size, is_slow=is_slow, vanished=tuple(vanished)
+    )
+    if look != last:
         write_last_look(registry.root, root, look)
     calls.drop(each for each in ended if each not in credited.undecided)
     fault = review_overlaps(registry, edits, seconds) if edits else None
     return fault or (NotYet("another command is still running") if credited.undecided else None)
+
+
+def _bring_back(
+    store: Store, checkout: Checkout, vanished: Sequence[EditedFile], ended: Sequence[Call]
+) -> list[EditedFile]:
+    """Store and return the edits that were only put aside, as some commit hooks do."""
+    back = [
+        edit
+        for edit in vanished
+        if object_ids(checkout.absolute(edit.path), edit.base)[0] in edit.contents
+        if not any(call.names(edit.path) for call in ended)
+    ]
+    live = {(e.checkout, e.path) for e in store.edits.of_same_paths(back) if e.is_open}
+    if back := [each for each in back if (each.checkout, each.path) not in live]:
+        with store.writing():
+            for session_id in sorted({each.session_id for each in back}):
+                if agent := store.agents.get_to_change(session_id):
+                    news = tuple(
+                        n for n in agent.work_news if (n.kind, n.by) != ("discarded", None)
+                    )
+                    amend(store, replace(agent, work_news=news), agent)
+            store.edits.put(back)
+    return back
+
+
+def _has_gone(old: EditedFile, new: EditedFile) -> bool:
+    return new.status != "uncommitted" and new.commit == old.commit
 
 
 def _find(
@@ -85,23 +130,43 @@ def _find(
 ) -> tuple[Credit, list[EditedFile], Changed]:
     """Return what was credited, that as edits, and the known edits that have changed."""
     credited, changes = Credit(found=[], undecided=[], files=dict(last.files)), None
+    times = {each.path: changed_at(checkout.absolute(each.path)) for each in known}
     if any(each.ended and not each.is_a_reminder for each in calls):
         if is_in_a_hook and last.is_slow:
             raise NotYet("the checkout is large")
-        times = [changed_at(checkout.absolute(each.path)) for each in known]
         changes = checkout.changes()
         if is_in_a_hook and len(changes) > _MOST_FILES_IN_A_HOOK:
             raise NotYet("many files have changed")
         credited = credit(checkout, calls, changes, last, [each for each in known if each.is_open])
-        if times != [changed_at(checkout.absolute(each.path)) for each in known]:
-            raise NotYet("a file changed while git was being asked")
-    now = registry.store.now() if credited.found else 0
+    # An edit is dated by the registry's clock, at the end of its command.
+    offset = registry.store.now() - time.time_ns() if credited.found else 0
     found = [
-        _as_edit(registry.store.site, checkout, name, each, now - number)
+        _as_edit(
+            registry.store.site, checkout, name, each, (each.call.ended or 0) + offset - number
+        )
         for number, each in enumerate(credited.found)
     ]
-    settled = settle(checkout, [*known, *found], changes, checks_new=changes is not None)
-    changed = [(old, new) for old, new in zip(known, settled, strict=False) if old != new]
+    restoring = [each for each in calls if each.restored and not each.is_cut_off]
+    settled = settle(
+        checkout,
+        [*known, *found],
+        changes,
+        checks_new=changes is not None,
+        restored={
+            p
+            for p, at in times.items()
+            for c in restoring
+            if c.restores(p) and c.was_running_at(at)
+        },
+        changed_since=times,
+    )
+    # A git command that is still running, or its hooks, may yet put the change back.
+    busy = [each for each in calls if each.git_use.acts and not each.ended]
+    changed = [
+        (old, new)
+        for old, new in zip(known, settled, strict=False)
+        if old != new and not (_has_gone(old, new) and cause_of(busy, new.changed_at))
+    ]
     return credited, settled[len(known) :], changed
 
 
@@ -132,7 +197,7 @@ def _store(
     if not (found or changed):
         return []
     store, by_author = registry.store, defaultdict(list)
-    for edit in reversed(found):
+    for edit in sorted(found, key=lambda each: each.at):
         by_author[edit.session_id].append(edit)
     heirs = {session_id: heir_of(store, session_id) for session_id in by_author}
     with store.writing():
@@ -189,10 +254,10 @@ def _news_of(
     if new.commit != old.commit and new.status == "committed":
         news = WorkNews(kind="committed")
         moved_at = max(modified_at(f"{checkout.git_dir}/{each}") for each in ("logs/HEAD", "index"))
-        call = likeliest(calls, moved_at)
+        call = cause_of(calls, moved_at)
     else:
         news = WorkNews(kind="stashed" if new.stash else "discarded")
-        call = likeliest(calls, new.changed_at, new.path)
+        call = cause_of(calls, new.changed_at, new.path)
         if new.changed_at == old.changed_at:  # Its own edit put the file back as it was.
             return None
     if call and authors.are_related(call.session_id, old.session_id):

@@ -9,8 +9,6 @@ from identity.model.clock import DAY
 from identity.model.edits import EditedFile
 from identity.store.store import Store
 
-_OUTLIVES_ITS_AUTHOR = DAY
-
 
 class Authors:
     """The agents behind some edits, each read once."""
@@ -34,7 +32,7 @@ class Authors:
     def is_long_gone(self, edit: EditedFile) -> bool:
         """Return whether an edit will never concern anybody again, unless its agent is resumed."""
         agent = self.agent(edit.session_id)
-        if agent is None or self.is_running(agent) or self._has_just_stopped(agent):
+        if agent is None or self.is_running(agent) or self._stopped_within_a_day(agent):
             return False
         is_removed = edit.site == self._site and not os.path.isdir(edit.checkout)
         return edit.status == "committed" or is_removed
@@ -50,11 +48,11 @@ class Authors:
         if self.is_running(agent):
             return agent
         is_interrupted = self._presence.state(agent).reason in ("interrupted", "error")
-        counts = self._has_just_stopped(agent) and (is_interrupted or not in_one_checkout)
+        counts = self._stopped_within_a_day(agent) and (is_interrupted or not in_one_checkout)
         return agent if counts else None
 
-    def _has_just_stopped(self, agent: Agent) -> bool:
-        return self._presence.now - self._presence.state(agent).at < _OUTLIVES_ITS_AUTHOR
+    def _stopped_within_a_day(self, agent: Agent) -> bool:
+        return self._presence.now - self._presence.state(agent).at < DAY
 
     def _find_above(self, session_id: str) -> set[str]:
         """Return an agent's ancestors and successors. A subagent outlives its parent's `/clear`."""

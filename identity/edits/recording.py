@@ -11,6 +11,7 @@ from identity.git.refs import (
     common_dir,
     current_branch,
     head_commit,
+    newest_stash,
     reflog_size,
     refs_version,
     submodules,
@@ -86,6 +87,7 @@ def _locate_edit(
         contents=object_ids(file, head),
         base=head,
         log_size=reflog_size(git_dir) if git_dir else None,
+        newest_stash=git_dir and newest_stash(git_dir),
         refs_version=git_dir and refs_version(git_dir),
     )
 

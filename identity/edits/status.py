@@ -2,17 +2,19 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
+from itertools import chain, takewhile
 
 from identity.git.checkout import Change, Checkout, Files, Move
 from identity.git.content import ABSENT, changed_at, object_ids, read_content
 from identity.git.merging import holds_change
-from identity.git.refs import current_branch, is_rebasing, refs_version
+from identity.git.refs import current_branch, is_rebasing, newest_stash, refs_version
 from identity.git.run import Git, NotYet, Unanswered
 from identity.model.clock import SECOND
 from identity.model.edits import EditedFile
 from identity.model.frozen import replace
+from identity.model.text import NO_KEYS
 
 _CONTENTS_KEPT = 8
 
@@ -47,8 +49,28 @@ def _settle_once(
 ) -> list[EditedFile]:
     """Return `settle`'s answer, which is kept for as long as the `versions` stay the same."""
     if not os.path.exists(os.path.join(root, ".git")):  # The checkout has been removed.
-        return [_gone(each) if each.is_open else each for each in edits]
+        return _after_removal(git, git_dir, edits)
     return settle(Checkout(git, root, git_dir), edits)
+
+
+def _after_removal(git: Git, git_dir: str, edits: Sequence[EditedFile]) -> list[EditedFile]:
+    """Return the edits of a worktree that has gone. They may have been committed first."""
+    shared, lost = (
+        os.path.dirname(os.path.dirname(git_dir)),
+        [e for e in edits if e.is_open and e.base],
+    )
+    found: dict[tuple[str, str], str] = {}
+    if lost and os.path.exists(os.path.join(shared, "HEAD")):
+        main = Checkout(git, shared.removesuffix(".git"), shared)
+        commits = main.commits(*(f"^{each.base}" for each in lost), options=["--branches"])
+        changes = main.changed_by(((each, "") for each in commits), {each.path for each in lost})
+        found = {version: commit for commit, files in changes.items() for version in files.items()}
+
+    def settled(edit: EditedFile) -> EditedFile:
+        commits = (found.get((edit.path, each)) for each in edit.contents)
+        return _gone(replace(edit, commit=next(filter(None, commits), edit.commit)))
+
+    return [settled(each) if each.is_open else each for each in edits]
 
 
 def settle(
@@ -57,15 +79,19 @@ def settle(
     changes: Mapping[str, Change] | None = None,
     *,
     checks_new: bool = True,
+    restored: Collection[str] = (),
+    changed_since: Mapping[str, int] = NO_KEYS,
 ) -> list[EditedFile]:
     """Return one checkout's edits with their present status. This may raise `Unanswered`.
 
     `changes` is what `git status` lists, if it has been run. Without `checks_new`, an edit is
-    taken to be uncommitted until something happens to it.
+    taken to be uncommitted until something happens to it. Git has thrown away the changes to the
+    `restored` files. `changed_since` has when files had last changed before `changes` was read.
     """
     if is_rebasing(checkout.git_dir):  # Its files and commits are on their way back.
         return list(edits)
     times = {each.path: changed_at(checkout.absolute(each.path)) for each in edits}
+    times.update(changed_since)
 
     def is_stale(edit: EditedFile) -> bool:
         has_moved = edit.refs_version != checkout.version
@@ -78,19 +104,21 @@ def settle(
 
     if not (stale := list(filter(is_stale, edits))):
         return list(edits)
-    settled = dict(zip(stale, _Evidence(checkout, stale, edits, changes).settled(), strict=True))
-    is_changing = any(times[e.path] != changed_at(checkout.absolute(e.path)) for e in stale)
-    if is_changing or refs_version(checkout.git_dir) != checkout.version:
+    evidence = _Evidence(checkout, stale, edits, changes, restored)
+    answers, settled, stash = evidence.settled(), {}, newest_stash(checkout.git_dir)
+    if refs_version(checkout.git_dir) != checkout.version:
         raise NotYet(f"{checkout.root} changed while git was being asked")
-    for before, edit in settled.items():
-        settled[before] = replace(
-            edit,
-            is_checked=True,
-            base=checkout.head,
-            log_size=checkout.log_size,
-            refs_version=checkout.version,
-            changed_at=times[edit.path],
-        )
+    for before, edit in zip(stale, answers, strict=True):
+        if times[edit.path] == changed_at(checkout.absolute(edit.path)):  # or else at the next look
+            settled[before] = replace(
+                edit,
+                is_checked=True,
+                base=checkout.head,
+                log_size=checkout.log_size,
+                newest_stash=stash,
+                refs_version=checkout.version,
+                changed_at=times[edit.path],
+            )
     return [settled.get(each, each) for each in edits]
 
 
@@ -114,7 +142,9 @@ class _Evidence:
         edits: list[EditedFile],
         beside_them: Sequence[EditedFile],
         changes: Mapping[str, Change] | None,
+        restored: Collection[str],
     ) -> None:
+        self._restored = restored
         self._checkout, self._edits, self._given_changes = checkout, edits, changes
         self._paths = {each.path for each in edits}
         self._left_by = {
@@ -184,11 +214,18 @@ class _Evidence:
         undone = replace(edit, commit=earlier, branch=before.branch if before and earlier else None)
         if self._is_dirty(edit.path):
             return self._open(undone)
-        if self._index[0].get(edit.path, ABSENT) in edit.contents:
+        if self._index[0].get(edit.path, ABSENT) in edit.contents or self._was_squashed(edit):
             return self._committed(edit, head)
         if stash := self._stash_with(edit):
             return replace(undone, status="uncommitted", stash=stash)
         return _gone(undone)
+
+    def _was_squashed(self, edit: EditedFile) -> bool:
+        """Return whether the file has what the edit's commit changed in it."""
+        checkout, path = self._checkout, edit.path
+        base, made = checkout.object_ids(f"{edit.commit}{up}:{path}" for up in ("^", "")).values()
+        blobs, now = checkout.blobs((base, made)), read_content(checkout.absolute(path))
+        return base != made and holds_change(checkout.git, now, blobs[base], blobs[made])
 
     def _open(self, edit: EditedFile) -> EditedFile:
         first, *later = dict.fromkeys((*edit.contents, *self._ids(edit.path)))
@@ -202,7 +239,9 @@ class _Evidence:
         return replace(edit, status="committed", commit=commit, branch=branch)
 
     def _is_undone(self, edit: EditedFile) -> bool:
-        """Return whether the file is again as another agent had left it before this edit."""
+        """Return whether a file that still has changes has lost this one."""
+        if edit.path in self._restored and edit.refs_version is not None:
+            return self._ids(edit.path)[0] not in edit.contents
         other = self._left_by.get((edit.path, self._ids(edit.path)[0]))
         return bool(other and other.at < edit.began_at and edit.source != "report")
 
@@ -224,11 +263,19 @@ class _Evidence:
         return base != stashed and holds_change(checkout.git, now, blobs[base], blobs[stashed])
 
     def _stash_with(self, edit: EditedFile) -> str | None:
+        """Return the entry that has the file as it was known, or else a new one that changes it."""
+        changing: dict[str, str] = {}
         for stash in self._stashes:
             base, stashed = self._in_stash(stash, edit.path)
-            if stashed != base and stashed in edit.contents:
-                return stash
-        return None
+            changing |= {stash: stashed} if stashed != base else {}
+        newer = takewhile(lambda each: each != edit.newest_stash, self._stashes)
+        is_known = not edit.newest_stash or edit.newest_stash in self._stashes
+        alike = [stash for stash, stashed in changing.items() if stashed in edit.contents]
+        since = (
+            s for s in newer if is_known and s in changing and self._stashes[s] >= edit.at // SECOND
+        )
+        made_here = (each for each in since if self._stashed[f"{each}^1"] == edit.base)
+        return next(iter(alike), None) or next(made_here, None)
 
     def _in_stash(self, stash: str, path: str) -> tuple[str, str]:
         """Return a file's object ids before the stashed change, and with it."""
@@ -274,7 +321,7 @@ class _Evidence:
         return self._checkout.attribute("filter", self._paths)
 
     @cached_property
-    def _stashes(self) -> list[str]:
+    def _stashes(self) -> dict[str, int]:
         return self._checkout.stashes()
 
     @cached_property
@@ -284,7 +331,8 @@ class _Evidence:
             *(s for e in self._edits for s in (e.stash, *e.earlier_stashes) if s),
         }
         names = (_stash_names(stash, path) for stash in stashes for path in self._paths)
-        return self._checkout.object_ids(name for each in names for name in each)
+        parents = (f"{stash}^1" for stash in stashes)
+        return self._checkout.object_ids(chain(parents, *names))
 
     @cached_property
     def _branch(self) -> str | None:

@@ -138,12 +138,17 @@ class Checkout:
                 files[path] = _or_absent(word.split(" ")[3])
         return changed
 
-    def stashes(self) -> list[str]:
-        """Return the commit of each entry in the stash, newest first."""
+    def stashes(self) -> dict[str, int]:
+        """Return the commit of each entry in the stash, newest first, and its time in seconds."""
         shared = common_dir(self.git_dir)
         if not any(os.path.exists(f"{shared}/{name}") for name in ("logs/refs/stash", "reftable")):
-            return []
-        return self._ask("rev-list", "-g", "--ignore-missing", "refs/stash", "--").decode().split()
+            return {}
+        words = self._ask(
+            "rev-list", "-g", "--timestamp", "--ignore-missing", "refs/stash", "--"
+        ).split()
+        return {
+            commit.decode(): int(at) for at, commit in zip(words[::2], words[1::2], strict=True)
+        }
 
     def merge_base(self, one: str, other: str) -> str:
         """Return the newest commit that both have, or nothing."""
@@ -173,10 +178,19 @@ class Checkout:
             start = end + 1 + (int(size) + 1 if size.isdigit() else 0)
         return found
 
+    @property
+    def stashes_by_itself(self) -> bool:
+        """Whether the settings may have a merge, pull or rebase put changes aside and back."""
+        return any(key.endswith(".autostash") for key in self._setting_names)
+
+    @cached_property
+    def _setting_names(self) -> list[str]:
+        return self._words("config", "--list", "--name-only", "-z")
+
     @cached_property
     def _without_filters(self) -> list[str]:
         """The options that switch off each filter, which git would run on every changed file."""
-        keys = self._words("config", "--list", "--name-only", "-z")
+        keys = self._setting_names
         filters = {key.rpartition(".")[0] for key in keys if key.startswith("filter.")}
         if any("=" in name for name in filters):
             raise Unanswered(f'a git filter in {self.root} has "=" in its name; rename it')

@@ -38,6 +38,12 @@ def refs_version(git_dir: str) -> str:
     return f"{crc32(repr(parts).encode()):x}"
 
 
+def newest_stash(git_dir: str) -> str | None:
+    shared = common_dir(git_dir)
+    last_line = read_git_file(f"{shared}/logs/refs/stash").rpartition("\n")[2]
+    return next(iter(last_line.split(" ")[1:2]), None)
+
+
 def modified_at(path: str) -> int:
     with suppress(OSError):
         return os.stat(path).st_mtime_ns

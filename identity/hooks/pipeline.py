@@ -60,6 +60,7 @@ class Hook:
         reply = None
         try:
             reply = self._handle()
+            self._announce_exits()
         except AgentIdError as error:
             self._report(str(error))
         except Exception as error:  # Not even a bug may get in the harness's way.
@@ -211,21 +212,26 @@ class Hook:
         if received is None:
             return
         has_looks_due = self._watch is not None and self._watch.has_work_left
-        touched = (each for applied in self._applied for each in (applied.agent, applied.parent))
-        latest = {agent.session_id: agent for agent in touched if agent}
-        pending = [
-            agent for agent in latest.values() if needs_a_look(registry, agent, agent.updated_at)
-        ]
-        if running := [each.session_id for each in pending if not each.life.ended]:
+        if running := [each.session_id for each in self._to_look_after(ended=False)]:
             self._leave_job(received, tuple(running))
         elif has_looks_due or (self._applied and Backlog(registry.root, received.process).events()):
             self._leave_job(received, ())
-        for agent in (each for each in pending if each.life.ended):
-            from identity.hooks.later import announce_exit
-
-            announce_exit(registry, agent, self._sender.env)
         for process in abandoned_backlogs(registry) if self._is_first and self._applied else ():
             leave_job(registry, Job(process=process, env=self._sender.env))
+
+    def _announce_exits(self) -> None:
+        """Notify of a run that has ended, before the reply lets its harness kill this server."""
+        for agent in self._to_look_after(ended=True):
+            from identity.hooks.later import announce_exit
+
+            with suppress(AgentIdError):
+                announce_exit(self._registry, agent, self._sender.env)
+
+    def _to_look_after(self, *, ended: bool) -> list[Agent]:
+        touched = (each for applied in self._applied for each in (applied.agent, applied.parent))
+        latest = {agent.session_id: agent for agent in touched if agent}.values()
+        agents = (each for each in latest if bool(each.life.ended) == ended)
+        return [each for each in agents if needs_a_look(self._registry, each, each.updated_at)]
 
     def _leave_job(self, received: HookEvent, session_ids: tuple[str, ...]) -> None:
         if not self._has_left_job:

@@ -1,14 +1,17 @@
 """Keeping up with an agent's checkout: at its hooks and, where git is slow, afterwards."""
 
 import os
+from contextlib import suppress
 
-from identity.edits.calls import Call, Calls, likeliest
+from identity.agents.presence import Presence
+from identity.edits.calls import Call, Calls, cause_of, checksum
 from identity.git.refs import current_branch, modified_at, refs_version
 from identity.git.run import NotYet, Unanswered
 from identity.hooks.hook_event import HookEvent
 from identity.model.agent import Agent, Process
 from identity.model.events import KnownToAgent, ShellCall
 from identity.model.frozen import replace
+from identity.sources.files import read_start, write_private
 from identity.store import problem_log
 from identity.store.registry import Registry
 
@@ -21,7 +24,7 @@ class Watch:
     def __init__(self, registry: Registry, received: HookEvent) -> None:
         self.has_work_left = False
         self._registry, self._received, self._calls = registry, received, Calls(registry.root)
-        self._process = received.process and received.process.key
+        self._process = received.process
         self._ended: list[Call] = []
 
     def note_end(self, shell: ShellCall | None) -> None:
@@ -29,9 +32,9 @@ class Watch:
         event = self._received.event
         if shell and shell.has_ended:
             self._ended = self._calls.end(event.subject_id, shell.key, shell.milliseconds)
-            self.has_work_left = bool(self._ended)
-        elif event.kind in ("turn_end", "end"):
-            self._calls.drop_running(event.subject_id)
+        elif event.kind in ("prompt", "turn_end", "end") and not event.is_report:
+            self._ended = self._calls.cut_off(self._calls.of(event.subject_id))
+        self.has_work_left = bool(self._ended)
 
     def note_start(self, shell: ShellCall) -> None:
         from identity.edits.starting import begin_call
@@ -54,7 +57,9 @@ class Watch:
                 if agent.files
                 else None
             )
-            if version and (version != told.git_version or self._received.event.kind == "prompt"):
+            is_prompt = self._received.event.kind == "prompt"
+            has_work = is_prompt and (version or self._calls.in_checkout(checkout))
+            if has_work or (version and version != told.git_version):
                 due.add((checkout, git_dir))
             told = replace(told, git_version=version)
         if not due:
@@ -90,21 +95,36 @@ class Watch:
             return replace(told, checkout=checkout, branch=branch, edits_seen=0, was_switched=False)
         if branch == told.branch:
             return told
-        call = likeliest(
-            self._calls.in_checkout(checkout), modified_at(os.path.join(git_dir, "HEAD"))
+        from identity.edits.neighbours import Authors
+
+        # The agent that did it leaves a note, since its command is forgotten after this hook.
+        at, note = (
+            modified_at(os.path.join(git_dir, "HEAD")),
+            _switch_note(self._registry.root, checkout),
         )
-        is_own = call is not None and call.session_id == self._received.event.subject_id
+        noted_at, _, switcher = read_start(note).decode(errors="replace").partition(" ")
+        if noted_at != str(at):
+            call = cause_of(self._calls.in_checkout(checkout), at)
+            switcher = call.session_id if call else ""
+            with suppress(OSError):
+                write_private(note, f"{at} {switcher}")
+        authors = Authors(self._registry.store, Presence(self._registry))
+        is_own = authors.are_related(switcher, agent.session_id)
         return replace(told, branch=branch, was_switched=not is_own)
 
 
+def _switch_note(root: str, checkout: str) -> str:
+    return os.path.join(root, "looks", f"{checksum(checkout):x}.switch")
+
+
 def has_looks_due(registry: Registry, process: Process | None) -> bool:
-    return bool(Calls(registry.root).ended_in(process and process.key))
+    return bool(Calls(registry.root).ended_in(process))
 
 
 def look_later(registry: Registry, process: Process | None) -> bool:
     """Finish the looks that a process's hooks had no time for. Return whether any is still due."""
     calls, is_due = Calls(registry.root), False
-    if not (ended := calls.ended_in(process and process.key)):
+    if not (ended := calls.ended_in(process)):
         return False
     from identity.edits.looking import look_at
     from identity.edits.overlaps import judge_and_store
@@ -116,7 +136,9 @@ def look_later(registry: Registry, process: Process | None) -> bool:
         overlaps = registry.store.overlaps.of(list({each.session_id for each in own}))
         fault = judge_and_store(registry, overlaps, _SECONDS_FOR_GIT_LATER)[1] or fault
         if isinstance(fault, NotYet):
-            calls.remind(replace(own[0], file=""))
+            calls.remind(
+                Call(session_id=own[0].session_id, process=process, checkout=root, git_dir=git_dir)
+            )
             is_due = True
         elif fault:
             problem_log.note_problem(registry.root, "git", str(fault))

@@ -47,6 +47,7 @@ class EditedFile(Frozen):
     base: str | None = None
     """The commit that was checked out: empty before the first, and None if it is not known."""
     log_size: int | None = None
+    newest_stash: str | None = None
     refs_version: str | None = None
     changed_at: int = 0
 

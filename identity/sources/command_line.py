@@ -68,6 +68,8 @@ class _Reader:
         self.written: list[Word] = []
         self.is_understood = True
         self._home = home
+        self._variables = {"HOME": home}
+        """Those that the line has given a plain value."""
 
     def read(self, line: str, directory: str | None, depth: int) -> None:
         root = parse(line) if len(line) <= LONGEST_LINE and depth <= _DEEPEST else None
@@ -80,10 +82,14 @@ class _Reader:
         if node.type == "function_definition":
             self.is_understood = False
             return directory
+        if node.type == "for_statement":
+            self._variables[_text(node.child_by_field_name("variable"))] = ""
         after = directory
         for child in node.named_children:
             after = self._walk(child, directory if node.type == "pipeline" else after, depth)
-        if node.type == "file_redirect":
+        if node.type == "variable_assignment" and node.parent and node.parent.type != "command":
+            self._note_assignment(node)
+        elif node.type == "file_redirect":
             self._note_redirect(node, directory)
         elif node.type == "command":
             return self._note_command(node, directory, depth)
@@ -92,6 +98,14 @@ class _Reader:
                 Command(words=("export",), directory=directory, variables=_set_by(node))
             )
         return directory if node.type in (*_IN_A_SUBSHELL, "pipeline") else after
+
+    def _note_assignment(self, node: Node) -> None:
+        name, value = _text(node.child_by_field_name("name")), node.child_by_field_name("value")
+        words = self._expand(value, None) if value and f"{name}=" in _text(node) else []
+        is_sure = (
+            name not in self._variables and words and re.fullmatch(r"[\w./@:-]+", words[0] or "")
+        )
+        self._variables[name] = (is_sure and words[0]) or ""
 
     def _note_redirect(self, node: Node, directory: str | None) -> None:
         operator = next((each.type for each in node.children if not each.is_named), "")
@@ -127,9 +141,14 @@ class _Reader:
 
     def _expand(self, node: Node, directory: str | None) -> list[Word]:
         """Return a word without its quotes or, if it is a pattern, the files that it matches."""
-        leaves, text = _leaves(node), (node.text or b"").decode(errors="surrogatepass")
-        bare = "".join((e.text or b"").decode(errors="replace") for e in leaves if e.type == "word")
-        if any(each.type not in _KNOWN_IN_ADVANCE for each in leaves) or re.search("{.*,", bare):
+        leaves, text = _leaves(node), _text(node)
+        bare = "".join(_text(e) for e in leaves if e.type == "word")
+        for leaf in (each for each in leaves if each.type not in _KNOWN_IN_ADVANCE):
+            is_variable = leaf.type in ("simple_expansion", "expansion")
+            if not (is_variable and (value := self._variables.get(_text(leaf).strip("${}")))):
+                return [None]
+            text = text.replace(_text(leaf), value, 1)
+        if re.search("{.*,", bare):
             return [None]
         with suppress(ValueError):
             (word,) = shlex.split(text)
@@ -141,6 +160,10 @@ class _Reader:
         return [None]
 
 
+def _text(node: Node | None) -> str:
+    return ((node and node.text) or b"").decode(errors="surrogatepass")
+
+
 def _leaves(node: Node) -> list[Node]:
     if node.type in ("command_name", "concatenation", "string") and node.named_children:
         return [leaf for child in node.named_children for leaf in _leaves(child)]
@@ -149,9 +172,7 @@ def _leaves(node: Node) -> list[Node]:
 
 def _set_by(node: Node) -> tuple[str, ...]:
     assignments = (each for each in node.named_children if each.type == "variable_assignment")
-    return tuple(
-        (each.text or b"").partition(b"=")[0].decode(errors="replace") for each in assignments
-    )
+    return tuple(_text(each).partition("=")[0] for each in assignments)
 
 
 def _after_redirects(command: Node) -> list[Node]:

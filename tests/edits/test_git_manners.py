@@ -127,3 +127,13 @@ def test_lists_run_git_only_when_something_has_changed(home, machine, talk, shop
         commit(home, folder)
         assert runs_for_a_list() > 0
         assert runs_for_a_list() == 0
+
+
+def test_a_late_look_still_credits_a_file_that_has_changed_again(
+    machine, talk, shop, git_too_slow_for_hooks
+):
+    ada, bob = talk("A"), talk("B")
+    change_line(ada, 1)
+    bob.edit("long.py")
+    machine.work()
+    assert warns(ada.prompt()) and warns(bob.prompt())

@@ -207,7 +207,7 @@ def test_git_runs_a_few_times_however_many_files_overlap(home, talk, shop, workt
         commit(home, each.cwd)
     with mock.patch.object(Git, "exchange", autospec=True, side_effect=Git.exchange) as git:
         assert len(overlaps(ada)) == 150
-    assert git.call_count < 20
+    assert git.call_count < 30
 
 
 def test_a_notice_that_a_commit_has_outdated_is_not_given(home, talk, shop):

@@ -166,3 +166,68 @@ def test_one_notice_covers_all_the_files_of_one_command(talk, shop):
     ada.run("for n in 1 2 3 4 5 6 7; do echo A > f$n; done")
     told = bob.run("sed -i s/A/B/ f*")
     assert told.count("has also edited") == 1 and "and 2 more" in told
+
+
+@pytest.mark.parametrize(
+    ("line", "files"),
+    [
+        ("sed -i s/p/q/ pay.py", ["pay.py"]),
+        ("sed -i s/a/b/ src/deep/a.py", ["src/deep/a.py"]),
+        ('perl -e \'unlink "pay.py"; open F, ">new"\'', ["new", "pay.py"]),
+        ("mv src lib", ["lib/deep/a.py", "src/deep/a.py"]),
+        ("git worktree add ../t && cd ../t && sed -i s/p/q/ pay.py", ["pay.py"]),
+        ('git worktree add ../t; W=../t; cd "$W" && touch new', ["new"]),
+    ],
+)
+def test_a_deletion_or_move_is_the_agents_only_if_its_command_made_it(
+    home, talk, shop, line, files
+):
+    home.bash("mkdir -p src/deep; echo a > src/deep/a.py; git add .; git commit -m Src; rm long.py")
+    (ada := talk("A")).run(line)
+    assert sorted(ada.snapshot.files) == files
+
+
+@pytest.mark.parametrize(
+    ("line", "files"),
+    [
+        ("git merge --squash side && lint .", ()),
+        ("git stash && lint . ; git stash pop", ()),
+        ("git config rebase.autoStash true; git rebase side", ()),
+        (
+            "perl -e 'open F, \">new\"' && git add new && git commit -m New && git checkout -",
+            ("new",),
+        ),
+        ("perl -e 'open F, \">new\"'; git restore --staged .", ("new",)),
+    ],
+)
+def test_in_one_line_with_git_only_the_agents_own_changes_are_edits(home, talk, shop, line, files):
+    home.bash("git switch -c side; echo side > pay.py; git commit -am Side; git switch main")
+    (shop / "long.py").write_text("by the user")
+    (ada := talk("A")).run(line)
+    assert ada.snapshot.files == files
+
+
+@pytest.mark.parametrize("end", ["kill", "prompt", "finish"])
+def test_a_command_that_never_reports_its_end_keeps_the_files_that_it_names(
+    home, machine, talk, shop, end
+):
+    (ada := talk("A")).begin_command("sed -i s/p/q/ pay.py && pytest")
+    home.bash("sed -i s/p/q/ pay.py; touch by-the-user")
+    getattr(ada, end)()
+    talk("B").prompt()
+    assert (statuses(machine, "pay.py"), ada.snapshot.files) == ({"A": "uncommitted"}, ("pay.py",))
+
+
+def test_a_file_that_keeps_changing_holds_up_no_other(monkeypatch, talk, shop):
+    ada, bob = talk("A"), talk("B")
+    ada.edit("dev.log")
+    exchange = Git.exchange
+
+    def while_the_log_grows(*arguments, **options):
+        with (shop / "dev.log").open("a") as log:
+            log.write("more")
+        return exchange(*arguments, **options)
+
+    monkeypatch.setattr(Git, "exchange", while_the_log_grows)
+    bob.run("echo B > pay.py")
+    assert bob.snapshot.files == ("pay.py",)

@@ -284,3 +284,72 @@ def test_an_edit_in_a_removed_worktree_is_discarded(machine, talk, shop, worktre
     talk("A", cwd=worktree).edit("pay.py")
     shutil.rmtree(worktree)
     assert statuses(machine, "pay.py") == {"A": "discarded"}
+
+
+def test_an_edit_that_the_user_added_to_and_stashed_is_not_lost(home, talk, shop):
+    (ada,) = in_turns(talk("A"))
+    change_line(ada, 1)
+    home.bash("sed -i 20d long.py; git stash")
+    assert "somebody else stashed it" in ada.prompt()
+    home.bash("git stash pop")
+    assert mine(ada) == ["long.py"]
+
+
+@pytest.mark.parametrize("by", ["neighbour", "user"])
+def test_an_edit_that_a_commit_hook_puts_aside_stays_its_authors(home, talk, shop, by):
+    ada, bob = in_turns(talk("A"), talk("B"))
+    ada.edit("pay.py")
+    if by == "neighbour":
+        bob.begin_command("git commit")
+    home.bash("git diff > ../patch; git checkout -- .")
+    told = ada.prompt()
+    home.bash("git apply ../patch")
+    if by == "neighbour":
+        bob.end_command("git commit")
+        assert told is None
+    assert (ada.prompt(), mine(ada), mine(bob)) == (None, ["pay.py"], [])
+
+
+def test_work_that_is_thrown_away_and_written_over_by_one_command_has_gone(machine, talk, shop):
+    ada, bob = in_turns(talk("A"), talk("B"))
+    change_line(ada, 1)
+    assert not warns(bob.run("git checkout long.py && sed -i 20d long.py"))
+    assert f"{bob.name} threw it away" in ada.prompt()
+    assert statuses(machine, "long.py") == {"A": "discarded", "B": "uncommitted"}
+
+
+@pytest.mark.parametrize("line", ["gh run watch", "git push"])
+def test_a_command_that_merely_runs_meanwhile_is_not_blamed(home, talk, shop, line):
+    ada, bob = in_turns(talk("A"), talk("B"))
+    ada.run("touch one two")
+    bob.begin_command(line)
+    assert ada.run("rm one") is None
+    home.bash("rm two")
+    assert "two has gone: somebody else" in ada.prompt()
+
+
+def test_a_switch_by_its_own_subagent_or_script_is_no_news(talk, shop):
+    (ada,) = in_turns(talk("A"))
+    ada.start_subagent("x")
+    ada.run("git switch -c one", agent_id="x")
+    assert [ada.prompt(), ada.run("perl -e 'system(\"git switch -c two\")'")] == [None, None]
+
+
+def test_merged_work_is_committed_after_its_worktree_or_branch_has_gone(
+    home, machine, talk, shop, worktree
+):
+    talk("A", cwd=worktree).edit("pay.py")
+    home.bash("git -C ../side commit -am Pay; git merge side; git worktree remove ../side")
+    (bob := talk("B")).run("git switch -c topic; sed -i 1d long.py; git commit -am One")
+    home.bash(
+        "git switch -c upstream main; sed -i '1d; $d' long.py; git commit -am Squash; git switch -"
+    )
+    bob.run("git switch main && git reset --hard upstream && git branch -D topic")
+    assert statuses(machine, ".") == {"A": "committed", "B": "committed"}
+
+
+def test_a_commit_that_was_moved_to_another_branch_still_conflicts(talk, shop, worktree):
+    change_line(ada := talk("A"), 1)
+    ada.run("git commit -am One")
+    ada.run("git branch topic && git reset --hard HEAD~1 && git switch topic")
+    assert warns(change_line(talk("B", cwd=worktree), 1))

@@ -78,5 +78,3 @@ def test_a_killed_agent_comes_back_under_its_name(home, real, listed, name):
         (back,) = listed()
         assert back["name"] == record["name"]
         assert back["terminal"]["pane"] == pane.id
-        else:
-            assert back["terminal"]["pane"] == pane.id
