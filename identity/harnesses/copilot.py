@@ -89,6 +89,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         prompt=None if parent_id else text_at(payload, "prompt"),
         title=_title(kind, payload, env),
         reading=reading(_model(kind, payload, env)),
+        may_follow_its_prompt="initialPrompt" in payload,
         is_resumed=payload.get("source") == "resume",
         # A prompt follows each start at once.
         takes_context=name in _TAKING_NOTICE,

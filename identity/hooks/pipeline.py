@@ -105,7 +105,8 @@ class Hook:
         event, notes = received.event, self._notes(received)
         self._bind(received)
         notes.await_delivery(event)
-        if event.kind in ("start", "compact", "end"):
+        is_told_already = event.may_follow_its_prompt and not event.is_resumed
+        if event.kind in ("start", "compact", "end") and not is_told_already:
             notes.set_told(event, None)
         told = notes.told(event)
         # Its reply would go into the conversation that has taken its place.

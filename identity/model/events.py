@@ -63,6 +63,8 @@ class Event(Frozen):
     """The prompt is a task's report that it is done."""
     started_by: str | None = None
     reading: Reading = Reading()
+    may_follow_its_prompt: bool = False
+    """The harness reports this start and the first prompt at once, so either may come first."""
     is_resumed: bool = False
     """It is an earlier conversation, and does not carry on from the one that its process left."""
     is_fork: bool = False

@@ -128,6 +128,8 @@ def _after(life: Life, event: Event, now: int, is_subagent: bool) -> Life:
     match event.kind:
         case "start" if len(life.processes) > 1 and life.turn:
             return life  # The conversation carries on in its other process.
+        case "start" if event.may_follow_its_prompt and life.in_turn:
+            return life
         case "start" if is_subagent:  # It is given its task as it starts.
             return _begin_turn(life, event, now)
         case "start":
