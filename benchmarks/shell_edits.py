@@ -24,10 +24,37 @@ def around_commands(home, bin):
         two_plain = 2 * took["plain"]
         print(f"\nThe two hooks around a command, {how}; git status takes {took['status']:.1f} ms")
         report("that only reads", f"{took['reads']:.2f} ms", took["reads"] / two_plain, 1.1)
-        allowed = two_plain + took["status"]
-        report(
-            "any other, less a git status", f"{took['other']:.2f} ms", took["other"] / allowed, 1.1
-        )
+        beyond = took["other"] - took["status"]
+        report("any other, less a git status", f"{took['other']:.2f} ms", beyond / two_plain, 1.1)
+
+
+def guard(scratch, bin):
+    """The hook before a command, in a checkout where a neighbour has an uncommitted edit."""
+    with rig.populated(scratch / "guard", bin, stored=20, live=20) as home:
+        (home.project / "theirs.py").touch()
+        (home.project / "mine.py").touch()
+        home.run("register", "neighbour")
+        home.run("annotate", "neighbour", "--file", "theirs.py", "--state", "working")
+        hook = [bin / "agent-id", "hook", "claude"]
+
+        def before(*lines, expect=b""):
+            calls = ({"tool_name": "Bash", "tool_input": {"command": each}} for each in lines)
+            given = (
+                rig.events(home, "PreToolUse", **each, tool_use_id="call")[0] for each in calls
+            )
+            return rig.command(home, hook, *given, expect=expect)
+
+        works = {
+            "plain": rig.relayed_commands(home, bin)["hook that writes"],
+            "no git": before("make test"),
+            "allowed": before("git add mine.py && git commit -m Mine"),
+            "refused": before(*(f"git add -A # {n}" for n in range(151)), expect=b"deny"),
+        }
+        with rig.serving(home, bin):
+            took = rig.time_in_turns(works, 151)
+    print("\nThe hook before a command, served, over a hook that writes")
+    for name, target in {"no git": 1.1, "allowed": 3, "refused": 3}.items():
+        report(name, f"{took[name]:.2f} ms", took[name] / took["plain"], target)
 
 
 def in_a_large_repository(scratch, bin):

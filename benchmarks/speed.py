@@ -331,6 +331,7 @@ def main(parts):
             "results": lambda: result_hooks(homes["large"], bin),
             "edits": lambda: edit_hooks(Path(scratch), bin),
             "shell": lambda: shell_edits.around_commands(homes["large"], bin),
+            "guard": lambda: shell_edits.guard(Path(scratch), bin),
             "files": lambda: shell_edits.in_a_large_repository(Path(scratch), bin),
             "waits": lambda: waits_on_both_stores(Path(scratch), homes["large"], bin),
             "rings": lambda: rings(Path(scratch), bin),

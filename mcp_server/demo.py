@@ -11,6 +11,7 @@ import anyio
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 from rich.console import RenderableType
+from rich.padding import Padding
 from rich.text import Text
 
 from identity.agents.discover import Query
@@ -18,9 +19,12 @@ from identity.callers.caller import Sender
 from identity.cli.output import report_failed_output
 from identity.cli.table import agent_table, console
 from identity.git.run import Git, Unanswered
+from identity.guard.judge import Judge
+from identity.guard.reason import reason_for
 from identity.model.results import OverlapInfo
 from identity.model.text import Json
 from identity.request import Request
+from identity.sources.command_line import read_line
 from identity.store.registry import Registry
 from identity.views.roster import describe_overlaps
 
@@ -54,6 +58,7 @@ class _Story:
                     where = me["identity"].get("branch", "no branch")
                     self._say(me["label"], f", on {where}")
                 await self._overlap(fixer, writer, directories[1:])
+                await self._refusal(lead, *directories[:2])
                 await _call(writer, "annotate", summary="Needs a decision", state="blocked")
                 await self._wait(lead, fixer)
             self._heading("The second exits without a word. The very next list:")
@@ -72,6 +77,15 @@ class _Story:
             overlaps = [OverlapInfo(**each) for each in me["overlaps"]]
             told = describe_overlaps(overlaps, me["identity"]["realm"])
             self._say(me["label"].partition(" ")[0], f": {told}")
+
+    async def _refusal(self, lead: Client, own: Path, other: Path) -> None:
+        command = f"git -C ../{other.name} clean -fd"
+        session_id = (await _call(lead, "whoami"))["identity"]["session_id"]
+        with closing(Registry(self._env)) as registry:
+            harm = Judge(registry, session_id).harm_in(read_line(command, str(own), registry.home))
+        if harm:
+            self._heading(f"The first one tidies up with `{command}`. The guard answers:")
+            self._print(Padding(Text(reason_for(harm)), (0, 0, 0, 2), expand=False))
 
     async def _wait(self, lead: Client, fixer: Client) -> None:
         self._heading("The first one calls wait for the second. Meanwhile, the list:")

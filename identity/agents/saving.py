@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from identity.agents.presence import Presence
-from identity.model.agent import Agent, Life, Signal, state_change
+from identity.model.agent import Agent, Guarded, Life, Signal, state_change
 from identity.model.clock import DAY
 from identity.model.errors import Unavailable
 from identity.model.frozen import replace
@@ -68,6 +68,13 @@ def save_role(store: Store, presence: Presence, agent: Agent, before: Agent) -> 
         )
         agent = replace(agent, changes_logged=agent.changes_logged + 1)
     return store.agents.save(agent, before)
+
+
+def log_guarded(store: Store, presence: Presence, session_id: str, guarded: Guarded) -> None:
+    if agent := store.agents.get_to_change(session_id):
+        line = state_change(agent, presence.state(agent), presence.now)
+        store.log.add(replace(line, reason=None, guard=guarded), agent.changes_logged)
+        store.agents.save(replace(agent, changes_logged=agent.changes_logged + 1), agent)
 
 
 def free_alias(store: Store, alias: str, claimant: str) -> None:

@@ -37,6 +37,7 @@ class GitUse(Frozen):
     """Which of the uncommitted changes that it leaves may have come from git."""
     merges: bool = False
     """What it commits may have come from git."""
+    may_stash: bool = False
 
 
 class Call(Frozen):
@@ -58,6 +59,8 @@ class Call(Frozen):
     """The commit that was checked out as it began."""
     log_size: int | None = None
     """The length of the reflog as it began."""
+    stashes: tuple[str, ...] = ()
+    """If it may stash, the entries that were there as it began."""
     listings: Mapping[str, tuple[int, ...]] = NO_KEYS
     """For a few folders, a checksum of each name that was in them as it began."""
     named: tuple[int, ...] = ()
@@ -118,6 +121,12 @@ class Calls:
     def remind(self, call: Call) -> None:
         """Ask for a look at a checkout, and at one agent's overlaps."""
         self.begin("", replace(call, is_a_reminder=True, ended=time.time_ns()))
+
+    def forget(self, subject_id: str, key: str) -> None:
+        self.drop(self._read(f"{checksum(subject_id):x}-{checksum(key):x}-"))
+
+    def all(self) -> list[Call]:
+        return self._read()
 
     def of(self, subject_id: str) -> list[Call]:
         return self._read(f"{checksum(subject_id):x}-")

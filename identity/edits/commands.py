@@ -45,7 +45,7 @@ class Footprint(Frozen):
 
 def footprint(line: CommandLine) -> Footprint | None:
     """Return where a line may change files, or None if it plainly only reads."""
-    writers = [each for each in line.commands if not _only_reads(each)]
+    writers = [each for each in line.commands if not only_reads(each)]
     if line.is_understood and not (writers or line.written):
         return None
     directories, named, gits = set[str | None](), set(line.written), []
@@ -62,6 +62,7 @@ def footprint(line: CommandLine) -> Footprint | None:
     git_use = GitUse(
         acts=any(each.verb not in _GIT_ELSEWHERE for each in gits),
         puts="any" if "any" in puts else "staged" if "staged" in puts else "nothing",
+        may_stash=any(map(_may_stash, gits)),
         merges=any(each.verb in _GIT_MERGERS for each in gits),
     )
     return Footprint(
@@ -72,6 +73,13 @@ def footprint(line: CommandLine) -> Footprint | None:
     )
 
 
+def _may_stash(git: GitCommand) -> bool:
+    if git.verb == "stash":
+        return git.arguments[:1] not in (("pop",), ("apply",), ("drop",), ("clear",), ("branch",))
+    known = ("add", "commit", "restore", *_GIT_STAGERS.split(), *_GIT_EDITORS, *_GIT_ELSEWHERE)
+    return git.verb not in known  # It may be an alias.
+
+
 def _restored_by(git: GitCommand) -> list[str | None]:
     if git.verb == "reset" and "--hard" in git.arguments:
         return [git.directory]
@@ -80,7 +88,7 @@ def _restored_by(git: GitCommand) -> list[str | None]:
     return [path_from(git.directory, each) for each in paths] if is_plain else []
 
 
-def _only_reads(command: Command) -> bool:
+def only_reads(command: Command) -> bool:
     if git := as_git(command):
         arguments = [each or "" for each in git.arguments]
         if git.verb in ("stash", "worktree"):

@@ -10,7 +10,7 @@ from itertools import islice
 from identity.edits.calls import Call, Calls, checksum
 from identity.edits.commands import footprint
 from identity.git import project
-from identity.git.refs import head_commit, reflog_size
+from identity.git.refs import head_commit, reflog_size, stash_entries
 from identity.model.agent import Process
 from identity.sources.command_line import CommandLine
 from identity.sources.files import resolved_path, upwards
@@ -31,10 +31,10 @@ def begin_call(
     key: str,
     line: CommandLine,
     cwd: str | None,
-) -> None:
-    """Note a command in each checkout where it runs or names a file, unless it only reads."""
+) -> bool:
+    """Note a command in each checkout that it may change. Return False if it only reads."""
     if (reach := footprint(line)) is None:
-        return
+        return False
     folders = set(filter(None, map(resolved_path, {cwd, *reach.directories})))
     unmade = {each for each in folders if reach.git_use.acts and not os.path.exists(each)}
     locate = cache(partial(_checkout_of, registry, frozenset(unmade)))
@@ -52,6 +52,7 @@ def begin_call(
             git_dir=git_dir,
             base=head_commit(git_dir) if git_dir else None,
             log_size=reflog_size(git_dir) if git_dir else 0,
+            stashes=tuple(stash_entries(git_dir) if git_dir and reach.git_use.may_stash else ()),
             listings=dict(islice(_listings(root, dict.fromkeys(listed)), _FOLDERS_LISTED)),
             named=tuple(map(checksum, paths)),
             restored=tuple(map(checksum, restored[checkout])),
@@ -61,6 +62,7 @@ def begin_call(
             git_use=reach.git_use,
         )
         Calls(registry.root).begin(key, call)
+    return True
 
 
 def _checkout_of(registry: Registry, unmade: frozenset[str], folder: str) -> _Checkout | None:

@@ -21,6 +21,10 @@ class Change(Frozen):
 
     is_staged: bool = False
     """All of its change is in the index."""
+    in_index: bool = False
+    """Some of its change is."""
+    is_new: bool = False
+    """HEAD does not have it."""
     is_unmerged: bool = False
     ours: str | None = None
     """If it is unmerged, its object id in HEAD."""
@@ -72,13 +76,49 @@ class Checkout:
         found = {}
         for line in self._words(*self._without_filters, *status, *_pathspecs(paths)):
             if line.startswith("? ") and not line.endswith("/"):  # That is another repository.
-                found[line[2:]] = Change()
+                found[line[2:]] = Change(is_new=True)
             elif line.startswith("1 "):
-                found[line.split(" ", 8)[8]] = Change(is_staged=line[3] == ".")
+                found[line.split(" ", 8)[8]] = Change(
+                    is_staged=line[3] == ".", in_index=line[2] != ".", is_new="A" in line[2:4]
+                )
             elif line.startswith("u "):
                 *_, ours, _, path = line.split(" ", 10)
                 found[path] = Change(is_unmerged=True, ours=_or_absent(ours))
         return found
+
+    def matching(self, directory: str, pathspecs: Sequence[str], *options: str) -> set[str] | None:
+        """Return the files that pathspecs match in a folder, or None if one matches nothing."""
+        listing = ("ls-files", "-z", "--full-name", "--cached", "--error-unmatch", *options)
+        code, output = self.git.exchange(directory, *listing, "--", *pathspecs, ok=(0, 1))
+        return None if code else set(os.fsdecode(output).split("\0")[:-1])
+
+    def cleaned(self, directory: str, arguments: Sequence[str]) -> list[str]:
+        """Return the files and folders that `git clean` would remove, as absolute paths."""
+        command = ("-c", "core.quotePath=false", "clean", "--dry-run", *arguments)
+        lines = os.fsdecode(self.git.exchange(directory, *command, env={"LC_ALL": "C"})[1]).split(
+            "\n"
+        )
+        removed = (each.partition("Would remove ")[2] for each in lines)
+        return [os.path.normpath(os.path.join(directory, each)) for each in removed if each]
+
+    def setting(self, key: str, *options: str) -> str | None:
+        if key.lower() not in self._setting_names:
+            return None
+        return os.fsdecode(self._ask("config", *options, "--get", key)).removesuffix("\n")
+
+    def previous_branch(self) -> str:
+        return os.fsdecode(self._ask("rev-parse", "--abbrev-ref", "@{-1}")).strip()
+
+    def branches(self) -> dict[str, bool]:
+        """Return the full name of each local and remote branch, and whether it is checked out."""
+        listing = (
+            "for-each-ref",
+            "--format=%(refname) %(worktreepath)",
+            "refs/heads",
+            "refs/remotes",
+        )
+        lines = (each.partition(" ") for each in os.fsdecode(self._ask(*listing)).splitlines())
+        return {name: bool(folder) for name, _, folder in lines}
 
     def indexed(self, paths: Collection[str]) -> tuple[Files, set[str]]:
         """Return the files in the index, and those among them that git was told not to look at."""

@@ -38,10 +38,14 @@ def refs_version(git_dir: str) -> str:
     return f"{crc32(repr(parts).encode()):x}"
 
 
+def stash_entries(git_dir: str) -> list[str]:
+    """Return the commit of each entry in the stash, newest first, if git keeps that in a file."""
+    lines = read_git_file(f"{common_dir(git_dir)}/logs/refs/stash").split("\n")
+    return [commit for line in reversed(lines) for commit in line.split(" ")[1:2]]
+
+
 def newest_stash(git_dir: str) -> str | None:
-    shared = common_dir(git_dir)
-    last_line = read_git_file(f"{shared}/logs/refs/stash").rpartition("\n")[2]
-    return next(iter(last_line.split(" ")[1:2]), None)
+    return next(iter(stash_entries(git_dir)), None)
 
 
 def modified_at(path: str) -> int:

@@ -142,6 +142,8 @@ def records_at(payload: Json, key: str) -> list[Json]:
 
 def hook_output(payload: Json, outcome: Outcome, **fields: object) -> Json | None:
     """Return the reply that Claude Code and those like it read, or None if it is empty."""
+    if outcome.refusal:
+        fields = {"permissionDecision": "deny", "permissionDecisionReason": outcome.refusal}
     said = {name: value for name, value in fields.items() if value}
     specific = said and {"hookEventName": payload["hook_event_name"], **said}
     return without_empty({"systemMessage": outcome.warning, "hookSpecificOutput": specific}) or None

@@ -145,6 +145,8 @@ def _title(kind: Kind, payload: Json, env: Environment) -> str | None:
 
 
 def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
+    if outcome.refusal:
+        return {"permissionDecision": "deny", "permissionDecisionReason": outcome.refusal}
     arguments = _arguments(payload, event, outcome) if event.kind == "tool_call" else None
     return without_empty({"modifiedArgs": arguments, "additionalContext": outcome.text}) or None
 

@@ -127,6 +127,8 @@ def _own_words(payload: Json) -> str | None:
 
 
 def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
+    if outcome.refusal:
+        return {"decision": "deny", "reason": outcome.refusal}
     if payload["hook_event_name"] == "BeforeTool":
         tool = own_tool(text_at(payload, "tool_name"), _TOOL_PREFIX)
         arguments = with_caller(tool, payload.get("tool_input"), outcome)

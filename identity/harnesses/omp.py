@@ -111,6 +111,7 @@ def _summary(answer: str) -> str | None:
 
 def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
     fields = {
+        "refusal": outcome.refusal,
         "context": outcome.text,
         "input": _tool_input(payload, outcome) if event.kind == "tool_call" else None,
         "wants_summary": (event.kind == "turn_end" and outcome.wants_summary) or None,

@@ -132,6 +132,8 @@ def _title(payload: Json) -> str | None:
 
 
 def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
+    if outcome.refusal:
+        return {"refusal": outcome.refusal}
     tool = own_tool(text_at(payload, "tool"), _TOOL_PREFIX)
     arguments = with_caller(tool, payload.get("args"), outcome)
     fields = {"context": outcome.context, "notice": outcome.notice, "args": arguments}

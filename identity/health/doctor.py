@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 
 from identity import harnesses
+from identity.git import project
+from identity.git.run import Git, Unanswered
 from identity.health import Check
 from identity.health.programs import check_versions, find_plugin_fault
 from identity.health.servers import check_running_servers
@@ -30,7 +32,7 @@ _FAR_SECONDS = 0.1
 _NAMED = 10
 
 
-def examine(registry: Registry) -> Iterator[Check]:
+def examine(registry: Registry, directory: str | None) -> Iterator[Check]:
     env, root, install = registry.env, registry.root, Install.running()
     wirings = list(harnesses.wirings(env, install).values())
     yield from _check_registry(registry)
@@ -46,7 +48,25 @@ def examine(registry: Registry) -> Iterator[Check]:
             yield versions[wiring.name]
         if wiring.program and check.status != "broken" and wiring.is_wired():
             yield _check_hooks(wiring, receipts, root)
+    yield _check_guard(registry, directory)
     yield _check_problems(root, wirings)
+
+
+def _check_guard(registry: Registry, directory: str | None) -> Check:
+    if not load_settings(registry.env).guard:
+        return Check("guard", "ok", "off, by `guard = false` in the settings")
+    place = project.locate(directory, directory, registry.home)
+    try:
+        git = Git(registry.env)
+        here = git.run(
+            place.checkout or registry.home, "config", "--bool", "agent-id.guard", ok=(0, 1)
+        )
+        git.run(registry.home, "version")
+    except Unanswered as error:
+        return Check("guard", "warning", f"it refuses nothing, since {error}", "Mend git.")
+    if here.strip() == "false":
+        return Check("guard", "ok", "off here, by `git config agent-id.guard false`")
+    return Check("guard", "ok", "on")
 
 
 def _check_registry(registry: Registry) -> Iterator[Check]:

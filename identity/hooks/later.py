@@ -9,7 +9,7 @@ from identity.hooks.backlog import Backlog, abandoned_backlogs, first_batch
 from identity.hooks.jobs import needs_a_look
 from identity.hooks.storing import follow_up, store_events
 from identity.hooks.watching import look_later
-from identity.model.agent import Agent, Life, Signal
+from identity.model.agent import Agent, Guarded, Life, Signal
 from identity.model.clock import SECOND
 from identity.model.errors import AgentIdError, Unavailable
 from identity.model.frozen import replace
@@ -20,7 +20,7 @@ from identity.store import problem_log
 from identity.store.registry import Registry
 from identity.turns.alerts import as_announced, last_change, owed_alerts
 from identity.turns.facts import HOLD, stop
-from identity.views.for_people.notify import describe_alert, notify
+from identity.views.for_people.notify import describe_alert, describe_loss, notify
 
 RETRY_SECONDS = 1.0
 """How soon to try again when the registry cannot be used."""
@@ -57,6 +57,10 @@ def finish_abandoned(registry: Registry) -> None:
 def announce_exit(registry: Registry, agent: Agent, env: Environment) -> None:
     """Notify the user now of a run that has exited. Nothing can take its end back."""
     _look_at(registry, agent, (), env)
+
+
+def announce_loss(registry: Registry, agent: Agent, guarded: Guarded, env: Environment) -> None:
+    notify(registry, describe_loss(registry, agent, guarded), env)
 
 
 def _look_at(

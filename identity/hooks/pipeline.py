@@ -8,6 +8,7 @@ import json
 import time
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from identity import harnesses
 from identity.agents.presence import Presence
@@ -27,7 +28,7 @@ from identity.hooks.watching import Watch
 from identity.model import rules
 from identity.model.agent import Agent
 from identity.model.errors import AgentIdError, Damaged, Refused, Unavailable, Unreachable
-from identity.model.events import Outcome
+from identity.model.events import Outcome, ShellCall
 from identity.model.frozen import replace
 from identity.model.jobs import Job
 from identity.model.text import Json, one_line, parse_json
@@ -35,6 +36,10 @@ from identity.sources.files import MEBIBYTE
 from identity.sources.settings import load_settings
 from identity.store import problem_log
 from identity.store.registry import Registry
+
+if TYPE_CHECKING:
+    from identity.hooks.guarding import Guard
+    from identity.sources.command_line import CommandLine
 
 PAYLOAD_BYTES = 32 * MEBIBYTE  # A payload can hold whole tool results.
 
@@ -54,6 +59,7 @@ class Hook:
         self._applied: list[Applied] = []
         self._has_followed = False
         self._watch: Watch | None = None
+        self._guard: Guard | None = None
         self._presence = Presence(registry)
 
     def run(self) -> None:
@@ -96,12 +102,20 @@ class Hook:
         if received.harness_has_exited():
             return render(unaided)
         self._watch = watch = Watch(registry, received)
-        watch.note_end(parsed.shell)
-        if parsed.shell and not parsed.shell.has_ended:
-            watch.note_start(parsed.shell)
-        return render(self._find_outcome(received, watch))
+        watch.note_end(shell := parsed.shell)
+        line = watch.note_start(shell) if shell and not shell.has_ended else None
+        may_harm = shell and "git" in shell.line and (line or watch.has_seen_an_end)
+        guarded = shell if may_harm and settings.guard else None
+        return render(self._find_outcome(received, watch, guarded, line))
 
-    def _find_outcome(self, received: HookEvent, watch: Watch) -> Outcome:
+    def _find_outcome(
+        self,
+        received: HookEvent,
+        watch: Watch,
+        guarded: ShellCall | None,
+        line: "CommandLine | None",
+    ) -> Outcome:
+        """`guarded` is a command for the guard. If it has yet to run, `line` is its parsed form."""
         event, notes = received.event, self._notes(received)
         self._bind(received)
         notes.await_delivery(event)
@@ -117,6 +131,9 @@ class Hook:
             self._deadline.progressed_at = self._registry.progressed_at
         needs_agent = is_owed or (takes_notice and event.kind == "prompt")
         agent, is_stored = self._store(received, or_read=needs_agent)
+        if agent and guarded and (refusal := self._ask_guard(received, agent, guarded, line)):
+            watch.note_refusal(guarded)
+            return Outcome(session_id=agent.session_id, refusal=refusal)
         message = Reply(self._registry, self._presence, received, told, self._has_followed)
         if agent and is_stored:
             with suppress(Unavailable):
@@ -142,6 +159,19 @@ class Hook:
             wants_summary=event.kind == "turn_end"
             and bool(agent and takes_model_summary(received, agent)),
         )
+
+    def _ask_guard(
+        self, received: HookEvent, agent: Agent, shell: ShellCall, line: "CommandLine | None"
+    ) -> str | None:
+        """Return why a command is refused, if it is. Whatever goes wrong here, it runs."""
+        from identity.hooks.guarding import Guard
+
+        self._guard = guard = Guard(self._registry, received, agent, shell)
+        with suppress(AgentIdError):
+            if line:
+                return guard.refusal(line)
+            guard.note_ended()
+        return None
 
     def _bind(self, received: HookEvent) -> None:
         """Note which conversation the process is on. This needs no database, so it comes first."""
@@ -185,8 +215,9 @@ class Hook:
     def _deliver(self, reply: str | None, is_in_time: bool) -> None:
         """Send the reply, if there is one and the time for it. What is not taken stays owed."""
         if reply is None or self._telling is None:
-            if is_in_time:
-                self._channel.send(self._deadline.fallback if reply is None else reply)
+            text = self._deadline.fallback if reply is None else reply
+            if is_in_time and self._channel.send(text) and reply and self._guard:
+                self._guard.note_refused()
             return
         received, message = self._telling
         notes = self._notes(received)

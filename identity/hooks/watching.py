@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from identity.agents.presence import Presence
 from identity.edits.calls import Call, Calls, cause_of, checksum
@@ -14,6 +15,9 @@ from identity.model.frozen import replace
 from identity.sources.files import read_start, write_private
 from identity.store import problem_log
 from identity.store.registry import Registry
+
+if TYPE_CHECKING:
+    from identity.sources.command_line import CommandLine
 
 _SECONDS_FOR_GIT_LATER = 120
 
@@ -35,8 +39,13 @@ class Watch:
         elif event.kind in ("prompt", "turn_end", "end") and not event.is_report:
             self._ended = self._calls.cut_off(self._calls.of(event.subject_id))
         self.has_work_left = bool(self._ended)
+        for call in (each for each in self._ended if each.git_use.may_stash and each.git_dir):
+            from identity.edits.stashes import note_stashes
 
-    def note_start(self, shell: ShellCall) -> None:
+            note_stashes(self._registry.root, call)
+
+    def note_start(self, shell: ShellCall) -> "CommandLine | None":
+        """Note a command that is about to run. Return it as parsed, unless it only reads."""
         from identity.edits.starting import begin_call
         from identity.sources.command_line import path_from, read_line
 
@@ -44,7 +53,17 @@ class Watch:
         cwd = event.cwd or self._received.caller.sender.directory
         directory = path_from(cwd, shell.directory or ".")
         line = read_line(shell.line, directory, registry.home)
-        begin_call(registry, event.subject_id, self._process, shell.key, line, directory)
+        may_write = begin_call(
+            registry, event.subject_id, self._process, shell.key, line, directory
+        )
+        return line if may_write else None
+
+    @property
+    def has_seen_an_end(self) -> bool:
+        return bool(self._ended)
+
+    def note_refusal(self, shell: ShellCall) -> None:
+        self._calls.forget(self._received.event.subject_id, shell.key)
 
     def look(self, agent: Agent, told: KnownToAgent | None) -> tuple[Agent, KnownToAgent | None]:
         """Look wherever something may have changed. Return the agent, and what it knows."""

@@ -359,6 +359,21 @@ class KnownRepository(Frozen):
     """It has been found again under another `git_dir` or `born`."""
 
 
+class Guarded(Frozen):
+    """A command that the guard has refused, or has let run when it was repeated."""
+
+    outcome: Literal["refused", "repeated"]
+    command: str
+    """Only `git` and its verb, since the rest may hold a secret."""
+    agents: tuple[str, ...]
+    """The names of those whose work it concerns."""
+    files: int
+
+    def __str__(self) -> str:
+        whose = f", over the work of {', '.join(self.agents)}" if self.agents else ""
+        return f"{self.command}{whose}"
+
+
 class StateChange(Frozen):
     """One line of the log."""
 
@@ -369,6 +384,8 @@ class StateChange(Frozen):
     reason: StateReason | None = None
     role: str | None = None
     """Set if the line is about a change of role and not of state. It is empty for no role."""
+    guard: Guarded | None = None
+    """Set if the line is about the guard."""
 
 
 def state_change(agent: Agent, state: Signal, at: int) -> StateChange:

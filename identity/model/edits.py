@@ -12,6 +12,10 @@ Verdict = Literal[
     "remote",  # one is on another machine, so it is not known whether they would
     "over",  # one has been merged, stashed or discarded, or its agent is no neighbour
 ]
+NewsKind = Literal[
+    "discarded", "stashed", "committed", "stage", "take-stash", "drop-stash", "remove"
+]
+"""The last four are what a command did that the guard had refused before."""
 OverlapKey = tuple[str, str, str, str]
 
 
@@ -120,7 +124,7 @@ class Overlap(Frozen):
 class WorkNews(Frozen):
     """What somebody else has done with an agent's uncommitted edits, until it has been told."""
 
-    kind: Literal["discarded", "stashed", "committed"]
+    kind: NewsKind
     by: str | None = None
     """The session id of the agent that did it, if one did."""
     files: tuple[str, ...] = ()

@@ -124,6 +124,8 @@ class Outcome(Frozen):
     """News, to be read once."""
     warning: str | None = None
     """For the user, where a harness can show one."""
+    refusal: str | None = None
+    """Why the shell command that is about to run must not."""
     wants_summary: bool = False
     """A summary that a model wrote would be stored."""
     is_worker: Callable[[str], bool] | None = None

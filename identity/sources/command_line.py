@@ -18,6 +18,8 @@ _SHELLS = ("sh", "bash", "zsh", "dash")
 _WRAPPERS = ("time", "command", "builtin", "exec", "nohup", "env", "timeout", "nice")
 _IN_A_SUBSHELL = ("subshell", "command_substitution", "process_substitution")
 _KNOWN_IN_ADVANCE = ("command_name", "word", "number", "string", "string_content", "raw_string")
+_BRANCHING = ("if_statement", "case_statement", "while_statement")
+_TESTS = r"(!|\[|test|grep|rg|cmp|diff|command -v|which)\s|git .*--(quiet|exit-code|verify|is-)"
 _DEEPEST = 3
 
 Word = str | None
@@ -30,6 +32,8 @@ class Command(Frozen):
     directory: str | None
     variables: tuple[str, ...] = ()
     """The names of those that are set for it."""
+    is_conditional: bool = False
+    """Whether it runs depends on a test."""
 
     @property
     def program(self) -> str:
@@ -41,6 +45,8 @@ class CommandLine(Frozen):
     written: list[Word]
     """The files that it redirects output to."""
     is_understood: bool
+    directory: str | None
+    """Where it begins."""
 
 
 def read_line(line: str, directory: str | None, home: str) -> CommandLine:
@@ -51,7 +57,10 @@ def read_line(line: str, directory: str | None, home: str) -> CommandLine:
     except RecursionError:
         reader.is_understood = False
     return CommandLine(
-        commands=reader.commands, written=reader.written, is_understood=reader.is_understood
+        commands=reader.commands,
+        written=reader.written,
+        is_understood=reader.is_understood,
+        directory=directory,
     )
 
 
@@ -67,7 +76,7 @@ class _Reader:
         self.commands: list[Command] = []
         self.written: list[Word] = []
         self.is_understood = True
-        self._home = home
+        self._home, self._is_conditional = home, False
         self._variables = {"HOME": home}
         """Those that the line has given a plain value."""
 
@@ -84,9 +93,11 @@ class _Reader:
             return directory
         if node.type == "for_statement":
             self._variables[_text(node.child_by_field_name("variable"))] = ""
-        after = directory
-        for child in node.named_children:
+        after, was_conditional = directory, self._is_conditional
+        for number, child in enumerate(node.named_children):
+            self._is_conditional |= number > 0 and _depends_on_a_test(node)
             after = self._walk(child, directory if node.type == "pipeline" else after, depth)
+        self._is_conditional = was_conditional
         if node.type == "variable_assignment" and node.parent and node.parent.type != "command":
             self._note_assignment(node)
         elif node.type == "file_redirect":
@@ -122,6 +133,7 @@ class _Reader:
         command = _unwrapped(Command(words=words, directory=directory, variables=_set_by(node)))
         if command is None:
             return directory
+        command = replace(command, is_conditional=self._is_conditional)
         program, arguments = command.program, command.words[1:]
         if program in ("cd", "pushd", "popd"):
             folders = [each for each in arguments if each not in ("--", "-P", "-L")]
@@ -158,6 +170,17 @@ class _Reader:
                 return [word]
             return [*sorted(glob.glob(word, root_dir=directory))] or [word] if directory else [None]
         return [None]
+
+
+def _depends_on_a_test(node: Node) -> bool:
+    """Return whether the later parts of a compound command may well not run."""
+    if node.type != "list":
+        return node.type in _BRANCHING
+    first, operator = node.children[0], node.children[1].type
+    if operator == "||" and re.fullmatch(r"true|:|cd \S+", _text(first)):
+        return True
+    parts = re.split(r"\s*(?:&&|\|\|?)\s*", _text(first))
+    return any(re.match(_TESTS + r"|\[\[", p) or (p, operator) == ("false", "&&") for p in parts)
 
 
 def _text(node: Node | None) -> str:

@@ -26,6 +26,7 @@ _FORMS = {
     **{key: "one of " + ", ".join(f'"{e}"' for e in words) for key, words in _CHOICES.items()},
     "notify_command": 'a program and its arguments, as in ["program", "argument"]',
     "overlap_notices": "true or false, in lower case and without quotes",
+    "guard": "true or false, in lower case and without quotes",
     "overlap_ignore": 'a list of patterns, as in ["*.lock", "docs/*"]',
 }
 KEYS = tuple(_FORMS)
@@ -114,7 +115,7 @@ def _checked(key: str, value: object) -> object:
     if key in _CHOICES:
         word = value.strip().lower() if isinstance(value, str) else None
         return word if word in _CHOICES[key] else None
-    if key == "overlap_notices":
+    if key in ("overlap_notices", "guard"):
         return value if isinstance(value, bool) else None
     if isinstance(value, list) != (key in ("notify_command", "overlap_ignore")):
         return None

@@ -32,6 +32,7 @@ class Settings(Frozen):
     self_edit: SelfEdit
     auto_summary: AutoSummary
     notify_command: tuple[str, ...]
+    guard: bool
     overlap_notices: bool
     overlap_ignore: tuple[str, ...]
     faults: tuple[str, ...]
@@ -93,6 +94,7 @@ def load_settings(env: Environment) -> Settings:
         self_edit=max(self_edit, key=SELF_EDIT_MODES.index),
         auto_summary=read("auto_summary", variables.AUTO_SUMMARY, AUTO_SUMMARY_MODES)[1],
         notify_command=tuple(saved.values.get("notify_command", ())),
+        guard=saved.values.get("guard", True),
         overlap_notices=saved.values.get("overlap_notices", True),
         overlap_ignore=tuple(saved.values.get("overlap_ignore", LOCK_FILES)),
         faults=tuple(faults),

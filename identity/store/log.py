@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from identity.model.agent import StateChange, StateReason
 from identity.model.rules import LOG_CHANGES_PER_AGENT
+from identity.store import codec
 from identity.store.database import Database
 from identity.store.sql import Condition, all_of, insert
 
@@ -24,7 +25,9 @@ class LogTable:
         """Store a change. `number` counts the changes of this one agent."""
         columns = {"session_id": change.session_id, "slot": number % LOG_CHANGES_PER_AGENT}
         row = {"at": change.at, "name": change.name, "state": change.state, "reason": change.reason}
-        row["document"] = None if change.role is None else json.dumps({"role": change.role})
+        more = {"role": change.role, "guard": change.guard}
+        more = {name: value for name, value in more.items() if value is not None}
+        row["document"] = codec.dumps(more) if more else None
         insert(self._database, "changes", columns | row, key=list(columns))
 
     def after(
@@ -42,10 +45,14 @@ class LogTable:
                 parameters,
             )
             for at, whose, _, name, state, why, document in rows:
-                more = json.loads(document) if document else {}
-                yield StateChange(
-                    at=at, session_id=whose, name=name, state=state, reason=why, **more
-                )
+                columns = {
+                    "at": at,
+                    "session_id": whose,
+                    "name": name,
+                    "state": state,
+                    "reason": why,
+                }
+                yield codec.build(StateChange, columns | json.loads(document or "{}"))
             if len(rows) < _PAGE:
                 return
             rest = "(at, session_id, slot) > (?, ?, ?)", rows[-1][:3]

@@ -3,21 +3,10 @@
 import pytest
 
 from tests.support.both_stores import *  # noqa: F403
-from tests.support.edits import LINES
+from tests.support.shop import shop, worktree  # noqa: F401
 
 
-@pytest.fixture
-def shop(home):
-    """The project, as a repository in which pay.py and long.py are committed."""
-    home.repository(home.project, "git@example.com:team/shop.git")
-    (home.project / "pay.py").write_text("pay\n")
-    (home.project / "long.py").write_text(LINES)
-    home.git("add", ".")
-    home.git("commit", "-m", "Add pay.py")
-    return home.project
-
-
-@pytest.fixture
-def worktree(home, shop):
-    home.git("worktree", "add", "-b", "side", home.path / "side")
-    return home.path / "side"
+@pytest.fixture(autouse=True)
+def no_guard(monkeypatch):
+    """These tests are about what agents hear once harm has been done."""
+    monkeypatch.setattr("identity.guard.judge.Judge.harm_in", lambda *_: None)

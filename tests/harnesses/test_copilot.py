@@ -150,3 +150,11 @@ def test_a_dialog_that_an_abort_has_closed_is_not_an_approval(put):
     closed = {"type": "permission.completed", "data": {"result": {"kind": "cancelled"}}}
     log = put("state/s/events.jsonl", f"{logged('abort')}\n{json.dumps(closed)}")
     assert FOLDERS.read(str(log.parents[1]), 7, "s").state == "idle"
+
+
+def test_a_start_that_comes_after_its_first_prompt_keeps_the_turn(machine):
+    process = machine.start("copilot")
+    for name in ("userPromptSubmitted", "sessionStart.new"):
+        event, env = hook(name, sessionId="A", initialPrompt="Go")
+        machine.hook(process, event, env=env)
+    assert machine.state("A") == "working"

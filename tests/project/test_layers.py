@@ -29,6 +29,7 @@ LAYERS = [
     {"projects"},
     {"profiles"},
     {"views"},
+    {"guard"},
     {"hooks", "backup", "health"},
     {"request"},
     {"api", "cli"},

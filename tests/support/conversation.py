@@ -33,7 +33,9 @@ class Conversation:
         event = cc.event(name, self.id, **{"prompt_id": self._turn} | changes)
         options = {"cwd": self.cwd, "env": self._env, "is_taken": is_taken}
         reply = self.machine.hook(self.process, event, **options)
-        return reply and reply["hookSpecificOutput"].get("additionalContext")
+        said = reply["hookSpecificOutput"] if reply else {}
+        self.refusal = said.get("permissionDecision") and said["permissionDecisionReason"]
+        return said.get("additionalContext")
 
     def prompt(self, **changes):
         self._turn = f"turn-{next(self._turns)}"
@@ -76,6 +78,8 @@ class Conversation:
     def run(self, line, **changes):
         """Run a shell command between its two hooks. Return what both gave the model."""
         before = self.begin_command(line, **changes)
+        if self.refusal:
+            return self.refusal
         has_failed = self.machine.home.bash(line, self.cwd).returncode != 0
         after = self.end_command(line, has_failed=has_failed, **changes)
         return "\n".join(filter(None, (before, after))) or None

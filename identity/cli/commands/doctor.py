@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(request: Request, args: Namespace) -> int:
     with spinner("Checking"):
-        checks = list(examine(request.registry))
+        checks = list(examine(request.registry, request.sender.directory))
     healthy = all(check.status != "broken" for check in checks)
     if args.json:
         print(pretty_json({"ok": healthy, "checks": [without_empty(asdict(c)) for c in checks]}))

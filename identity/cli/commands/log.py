@@ -1,4 +1,4 @@
-"""Print changes of state, and agents' changes to instructions, oldest first.
+"""Print changes of state and of instructions, and what the guard did, oldest first.
 
 The log goes back 30 days.
 """
@@ -47,6 +47,8 @@ def _json_line(change: LogLine) -> str:
         return safe_json({"at": stamp(change.at)} | change.to_dict())
     fields = {"at": stamp(change.at), "session_id": change.session_id, "name": change.name}
     fields["state"] = change.state
+    if change.guard:
+        return safe_json(fields | {"state_reason": "guard", "guard": change.guard.to_dict()})
     if change.role is not None:
         return safe_json(fields | {"state_reason": "role", "role": change.role or None})
     return safe_json(fields | {"state_reason": change.reason})
@@ -59,12 +61,15 @@ def _plain_line(change: LogLine) -> str:
         columns = [fields[key] for key in ("name", "session_id", "state", "state_reason")]
         return tab_separated(when, *columns, _what_was_saved(change))
     why = [change.reason or ""] if change.role is None else ["role", change.role]
+    why = ["guard", f"{change.guard.outcome} {change.guard}"] if change.guard else why
     return tab_separated(when, change.name, change.session_id, change.state, *why)
 
 
 def _terminal_line(change: LogLine) -> str:
     if isinstance(change, InstructionChange):
         state, who = "changed instructions", f"{change.revision.author}, {_what_was_saved(change)}"
+    elif change.guard:
+        state, who = f"guard: {change.guard.outcome}", f"{change.name}, {change.guard}"
     elif change.role is not None:
         state, who = "changed role", f"{change.name}, to {change.role or 'none'}"
     else:

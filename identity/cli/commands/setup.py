@@ -18,13 +18,17 @@ from identity.setup.install import Install
 from identity.setup.moves import following_receipts, with_former_files
 from identity.setup.receipts import Receipts
 from identity.setup.wiring import OwnFile, Wiring
-from identity.sources.settings import close_data_folder
+from identity.sources.settings import close_data_folder, config_path, load_settings
 
 EXAMPLES = """\
 agent-id setup                       # every harness found here
 agent-id setup claude codex --yes
 agent-id setup zed --dry-run
 agent-id setup --remove
+"""
+_ABOUT_THE_GUARD = """\
+The guard will be on: a git command that would harm another agent's work is refused once.
+To turn it off, put `guard = false` in {settings}.
 """
 
 
@@ -53,6 +57,9 @@ def run(request: Request, args: Namespace) -> int:
     for change in changes:
         _show(change)
 
+    guards = any(job.changes and job.wiring.program for job in jobs)
+    if guards and not args.remove and load_settings(os.environ).guard:
+        print(_ABOUT_THE_GUARD.format(settings=printable(config_path(os.environ))))
     if args.dry_run:
         print(f"Dry run: {counted(len(changes), 'file')} would change.")
     elif changes and not args.yes and not _confirmed(jobs):

@@ -141,7 +141,9 @@ def _events(found: Details) -> Text:
     for change in found.events:
         when = local_stamp(change.at)
         what = state_text(change.state, change.reason)
-        if change.role is not None:
+        if change.guard:
+            what = Text(one_line(f"guard {change.guard.outcome}: {change.guard}"), "yellow")
+        elif change.role is not None:
             what = Text(one_line(f"role: {change.role or 'none'}"))
         lines.append(Text.assemble((when, "dim"), "  ", what))
     return Text("\n").join(lines)

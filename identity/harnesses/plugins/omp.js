@@ -117,6 +117,7 @@ export default function (pi) {
     if (!isOfInterest && usedTool) return;
     usedTool = true;
     const reply = await forward(type, ctx, isOfInterest ? { tool, input, call } : {});
+    if (reply.refusal) return { block: true, reason: reply.refusal };
     if (reply.context) tell(ctx, reply.context);
     if (reply.input) return { input: reply.input };
   });

@@ -88,6 +88,7 @@ export const AgentId = async ({ client, directory }) => {
       if (!isOurs && !isFirst && !shell) return;
       const details = isOurs ? { tool, args } : { shell };
       const reply = await forward(sessionID, "tool.execute.before", details);
+      if (reply.refusal) throw new Error(reply.refusal);
       if (args) Object.assign(args, reply.args);
     },
     // A tool that fails or is refused does not get this far.

@@ -98,7 +98,8 @@ async function setup(ctx) {
   await ctx.tool.hook("execute.before", async (call) => {
     if (call.tool === "execute") executing.add(call.sessionID);
     const shell = shellCall(call.tool, call.id, call.input);
-    if (shell) await forward(call.sessionID, "tool.execute.before", { shell });
+    const reply = shell && (await forward(call.sessionID, "tool.execute.before", { shell }));
+    if (reply?.refusal) throw new Error(reply.refusal);
   });
 
   await ctx.tool.hook("execute.after", async (call) => {

@@ -26,7 +26,8 @@ def about_own_work(store: Store, news: Sequence[WorkNews], was_switched: bool) -
     for each in news:
         other = store.agents.get_if_readable(each.by)
         who = safe_name(other.name) if other else _text("somebody")
-        lines.append(_text(f"work-{each.kind}", who=who, files=_list(each.files, each.count)))
+        files = _list(each.files, each.count) if each.files else counted(each.count, "file")
+        lines.append(_text(f"work-{each.kind}", who=who, files=files))
     return lines
 
 

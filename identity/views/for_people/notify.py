@@ -1,9 +1,9 @@
-"""Running `notify_command`: an agent needs the user, has finished, or has instructed all others."""
+"""Running `notify_command`: an agent needs the user, has finished, or has affected others."""
 
 from identity.agents.instruction_log import describe
 from identity.agents.presence import Presence
 from identity.agents.snapshot import take_snapshot
-from identity.model.agent import Agent, Signal
+from identity.model.agent import Agent, Guarded, Signal
 from identity.model.frozen import replace
 from identity.model.revisions import Revision
 from identity.model.text import Json, safe_json
@@ -30,6 +30,13 @@ def describe_revision(registry: Registry, revision: Revision) -> Json:
         agent_info(take_snapshot(store, Presence(registry), author)).to_dict() if author else {}
     )
     return record | change.to_dict() | {"summary": f"For {change.audience}: {change.text}"}
+
+
+def describe_loss(registry: Registry, agent: Agent, guarded: Guarded) -> Json:
+    """Return what the command is given when an agent has thrown a neighbour's work away."""
+    record = agent_info(take_snapshot(registry.store, Presence(registry), agent)).to_dict()
+    summary = f"Threw away work of {', '.join(guarded.agents)} with {guarded.command}"
+    return record | {"state_reason": "guard", "summary": summary, "guard": guarded.to_dict()}
 
 
 def notify(registry: Registry, given: Json, env: Environment) -> None:

@@ -1,0 +1,1 @@
+"""Refusing, once, a git command that would harm another agent's work."""
