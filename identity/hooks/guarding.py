@@ -26,6 +26,7 @@ class _Repeat(Frozen):
     """A refused command that is now running."""
 
     key: int
+    directory: str | None
     guarded: Guarded
     loses_work: bool
     owners: tuple[str, ...]
@@ -67,7 +68,7 @@ class Guard:
         if harm and text not in self._turn.refused:
             self._refused = text, harm
             return reason_for(harm)
-        repeats = (*self._turn.repeats, self._repeat(harm)) if harm else self._turn.repeats
+        repeats = (*self._turn.repeats, self._repeat(harm, line)) if harm else self._turn.repeats
         self._remember(replace(self._turn, repeats=repeats, stale_top=judge.stale_top))
         return None
 
@@ -87,6 +88,8 @@ class Guard:
         self._remember(
             replace(self._turn, repeats=tuple(e for e in self._turn.repeats if e.key != key))
         )
+        if self._has_failed(repeat):
+            repeat = replace(repeat, loses_work=False, news=None)
         with store.writing():
             for session_id in sorted({self._agent.session_id, *repeat.owners}):
                 store.agents.lock(session_id)
@@ -101,12 +104,27 @@ class Guard:
                 self._registry, self._agent, repeat.guarded, self._received.caller.sender.env
             )
 
-    def _repeat(self, harm: "Harm") -> _Repeat:
+    def _has_failed(self, repeat: _Repeat) -> bool:
+        """Return whether the same harm is still there to be done, as when a sandbox stopped git."""
+        from identity.guard.judge import Judge
+        from identity.sources.command_line import read_line
+
+        line = read_line(self._shell.line, repeat.directory, self._registry.home)
+        harm = Judge(self._registry, self._agent.session_id).harm_in(line)
+        is_alike = (
+            harm is not None and replace(_guarded(harm), outcome="repeated") == repeat.guarded
+        )
+        return is_alike and not repeat.guarded.command.startswith(
+            "git stash "
+        )  # It has more entries.
+
+    def _repeat(self, harm: "Harm", line: "CommandLine") -> _Repeat:
         news = None
         if harm.kind in ("stage", "take-stash", "drop-stash", "remove"):
             news = WorkNews(kind=harm.kind, by=self._agent.session_id, count=harm.files)
         return _Repeat(
             key=checksum(self._shell.key),
+            directory=line.directory,
             guarded=replace(_guarded(harm), outcome="repeated"),
             loses_work=harm.loses_work,
             owners=tuple(each.session_id for each in harm.owners),

@@ -68,4 +68,3 @@ def test_no_spelling_is_refused_falsely_and_each_offer_runs_and_harms_nobody(hom
     assert all(bob.name in refusals[line] or cyd.name in refusals[line] for line in refused)
     offers = {refusals[line].partition("run: ")[2].partition("\n")[0] for line in refused} - {""}
     assert {offer: run_in_a_copy(offer) for offer in offers} == dict.fromkeys(offers, (0, False))
-    print(len(SPELLINGS), len(harmful), len(refused), *offers, sep="\n")

@@ -150,3 +150,12 @@ def test_an_agent_that_works_alone_costs_no_question_to_git(talk, shop):
     with mock.patch.object(Git, "exchange") as git:
         ada.begin_command("git commit -am Save")
     assert not git.called
+
+
+def test_a_repeat_that_failed_alarms_nobody(pair):
+    ada, bob = pair
+    with mock.patch("identity.hooks.later.notify") as notify:
+        assert is_refused(ada, "git reset --hard")
+        ada.begin_command("git reset --hard")
+        ada.end_command("git reset --hard", has_failed=True)
+    assert (notify.called, bob.prompt()) == (False, None)

@@ -29,7 +29,10 @@ def neighbour(home):
 
 @pytest.mark.parametrize("name", HARNESSES)
 def test_it_refuses_once_and_a_repeat_runs(home, real, neighbour, name):
-    turn = real(name).run([RESET, Shell("cat pay.py"), RESET, Shell("cat pay.py")])
+    agent = real(name)
+    if name == "codex":  # Its sandbox would keep the repeat from writing in .git.
+        agent.flags = ["--dangerously-bypass-approvals-and-sandbox"]
+    turn = agent.run([RESET, Shell("cat pay.py"), RESET, Shell("cat pay.py")])
     assert f"throw away uncommitted work of {neighbour}, in 1 file" in turn.results[0]
     assert "theirs" in turn.results[1] and "one" in turn.results[3]
     assert "guard\trepeated git reset" in home.out("log")
