@@ -26,6 +26,10 @@ class Authors:
     def is_below(self, session_id: str, above: str) -> bool:
         return session_id == above or above in self._above(session_id)
 
+    def neighbour_here(self, me: str, other: str) -> Agent | None:
+        """Return the other agent if it is unrelated, and is running or was interrupted."""
+        return self.neighbour(me, other, True)
+
     def is_running(self, agent: Agent) -> bool:
         return self._presence.is_listed(agent)
 

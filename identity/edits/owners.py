@@ -58,7 +58,7 @@ def new_editors(
     stored = registry.store.edits.uncommitted_in(checkouts_of(agent))
     newest = max((each.at for each in stored if each.session_id != me), default=seen)
     active = {each.session_id for each in stored if each.at > seen}
-    neighbours = {each: authors.neighbour(me, each, True) for each in active}
+    neighbours = {each: authors.neighbour_here(me, each) for each in active}
     edits, is_late = _current(registry, [e for e in stored if neighbours.get(e.session_id)])
     told = {each.session_id for each in edits if each.is_open and each.began_at <= seen}
     new = dict.fromkeys(e.session_id for e in edits if e.is_open and e.session_id not in told)

@@ -62,9 +62,9 @@ def _switch(scene: Scene, verb: str, options: Options) -> Harm | None:
             raise InDoubt  # Git refuses to overwrite them.
     if stays:
         return None
-    owners, files = scene.occupants()
+    (owners, files), scene.branch = scene.occupants(), branch
     if not owners:
-        raise InDoubt  # It is harmless, but the rest of the line runs on another branch.
+        return None
     folder = _free_folder(scene.checkout.root, branch if branch and branch != UNKNOWN else "other")
     naming = (
         ["-B" if options.has(*_REPLACING) else "-b", new] if new else [] if branch else ["--detach"]

@@ -9,23 +9,26 @@ import shlex
 from identity.guard.harm import Harm, InDoubt
 from identity.guard.options import UNKNOWN, Options
 from identity.guard.scene import Scene
+from identity.model.frozen import replace
 from identity.sources.files import upwards
 
 _BACK_TO_HEAD = "restore --source=HEAD --staged --worktree"
+_MESSAGE_OPTIONS = ("message", "file", "fixup", "reuse-message")
 _UNTRACKED_TOO = ("--others", "--exclude-standard")
+"""A file that an earlier command of the line adds is not in the real index yet."""
 
 
 def reset(scene: Scene, directory: str, options: Options) -> Harm | None:
     paths = options.all_operands
     first = next(iter(options.operands), None)
-    if first and (first == "FETCH_HEAD" or scene.commit_of(first)):  # The line may fetch it first.
+    if first and (first in ("FETCH_HEAD", UNKNOWN) or scene.commit_of(first)):
         paths = paths[1:]
     if options.has("hard", "soft") and paths:
         raise InDoubt
     if options.has("hard"):
         return discard_all(scene, "reset")
     if not options.has("soft"):
-        tree = ["--with-tree=HEAD"] * bool(scene.checkout.head)
+        tree = [*_UNTRACKED_TOO, *["--with-tree=HEAD"] * bool(scene.checkout.head)]
         scene.changes.unstage(
             scene.matching(directory, paths, *tree) if paths else scene.changes.staged
         )
@@ -53,8 +56,10 @@ def restore(scene: Scene, directory: str, options: Options) -> Harm | None:
         raise InDoubt
     if source is None:
         return _from_the_index(scene, "restore", scene.matching(directory, options.all_operands))
-    matched = scene.matching(directory, options.all_operands, f"--with-tree={source}")
-    if options.has("staged") and not options.has("worktree"):
+    only_unstages = options.has("staged") and not options.has("worktree")
+    flags = f"--with-tree={source}", *(_UNTRACKED_TOO if only_unstages else ())
+    matched = scene.matching(directory, options.all_operands, *flags)
+    if only_unstages:
         scene.changes.unstage(matched)
         return None
     instead = (
@@ -89,7 +94,7 @@ def add(scene: Scene, directory: str, options: Options) -> Harm | None:
         )
     elif not options.has("all", "update"):
         return None
-    harm = scene.sweep("stage", "add", paths, "add")
+    harm = scene.taking("stage", "add", paths, "add")
     changes.remove(paths)
     changes.staged |= paths
     return harm
@@ -101,25 +106,25 @@ def commit(scene: Scene, directory: str, options: Options) -> Harm | None:
         raise InDoubt
     paths = changes.tracked if options.has("all") else set()
     if named:
-        # A file that an earlier command of the line adds is not in the index yet.
         paths = changes.tracked & scene.matching(
             directory, named, "--with-tree=HEAD", *_UNTRACKED_TOO
         )
-    in_part = (
+    from_index = (
         set()
         if options.has("only") or (named and not options.has("include"))
         else changes.staged - paths
     )
-    texts = (value for name, value in options.given if name == "message" and value != UNKNOWN)
-    messages = [word for text in texts if text.isprintable() for word in ("-m", text)]
-    kept = (
-        ["--amend", "--no-edit"] if options.has("amend") else [] if messages else ["-m", "MESSAGE"]
+    # The offer never amends, since the last commit may be a neighbour's.
+    given = [(name, value) for name, value in options.given if name in _MESSAGE_OPTIONS]
+    is_known = given and all(
+        value not in (UNKNOWN, "-") and name != "file" for name, value in given
     )
-    harm = scene.sweep(
-        "commit", "commit", paths | in_part, shlex.join(["commit", *kept, *messages])
-    )
+    message = [f"--{name}={value}" for name, value in given] if is_known else ["-m", "MESSAGE"]
+    harm = scene.taking("commit", "commit", paths | from_index, shlex.join(["commit", *message]))
+    if harm and harm.instead and not is_known:
+        harm = replace(harm, remark="own-message")
     changes.remove(paths)
-    changes.staged -= in_part
+    changes.staged -= from_index
     return harm
 
 

@@ -29,6 +29,10 @@ class Harm(Frozen):
     files: int = 0
     instead: str | None = None
     """A command that does the agent's own part."""
+    remark: Literal["not-now", "own-part-first", "own-message"] | None = None
+    """Why there is no such command, or what to change in it."""
+    paths: frozenset[str] = frozenset()
+    """The neighbours' files, or their entries in the stash."""
     left_out: int = 0
     """How many of the agent's own files that command had no room for."""
 

@@ -1,9 +1,10 @@
-"""Finding the first command of a line that would harm a neighbour's work. This only reads."""
+"""Finding the harm that a command line would do to a neighbour's work. This only reads."""
 
 import os
 import re
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 
 from identity.agents.presence import Presence
 from identity.edits.commands import only_reads
@@ -20,6 +21,7 @@ from identity.guard.harm import Harm, InDoubt
 from identity.guard.options import Options, read_options
 from identity.guard.scene import Scene
 from identity.guard.stash import Stash
+from identity.model.frozen import replace
 from identity.sources.command_line import CommandLine, path_from, read_line
 from identity.sources.files import resolved_path
 from identity.store.registry import Registry
@@ -34,12 +36,14 @@ _RULES: dict[str, Callable[[Scene, str, Options], Harm | None]] = {
     "restore": files.restore,
     "switch": branches.switch,
 }
-_REDIRECTING = r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|CONFIG.*|.*PATHSPECS)|PATH"
+_REDIRECTING = r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|CONFIG.*|.*PATHSPECS)"
 _HARMLESS_SETTING = (
     r"(?i)(user|color|advice|commit|gc|gpg)\.|core\.(editor|pager|hookspath|quotepath)"
 )
-_LEAVES_FILES = "branch cherry-pick config merge pull push rebase revert tag"
-"""Git's other commands that leave uncommitted changes where they are."""
+_HARMLESS_VERBS = (
+    "branch cherry-pick config gc lfs ls-remote merge notes pull push rebase revert show-ref "
+    "submodule symbolic-ref tag"
+)
 _DEEPEST_ALIAS = 4
 
 
@@ -50,37 +54,41 @@ class Judge:
         self.stale_top = stale_top
         """See `Stash.stale_top`. The line may change it."""
         self._registry, self._presence, self._me = registry, Presence(registry), me
-        self._git, self._is_exact = Git(registry.env), True
+        self._git, self._knows_all_changes = Git(registry.env), True
         self._scenes: dict[str, Scene] = {}
         self._stashes: dict[str, Stash] = {}
         self._cwd: str | None = None
+        self._harms: list[Harm] = []
 
     def harm_in(self, line: CommandLine) -> Harm | None:
-        """Return the first harm that the line would do. In any doubt there is none."""
+        """Return the harm that the line would do before any doubt: a loss, or else the first."""
         self._cwd = resolved_path(line.directory)
-        try:
-            return self._line(line, 0)
-        except (InDoubt, Unanswered):
-            return None
+        with suppress(InDoubt, Unanswered):
+            self._line(line, 0)
+        return min(self._harms, key=lambda each: not each.loses_work, default=None)
 
-    def _line(self, line: CommandLine, depth: int) -> Harm | None:
+    def _line(self, line: CommandLine, depth: int) -> None:
         if not line.is_understood or depth > _DEEPEST_ALIAS:
             raise InDoubt
-        self._is_exact &= not line.written
+        self._knows_all_changes &= not line.written
         for command in line.commands:
             git = as_git(command)
             is_redirected = any(re.fullmatch(_REDIRECTING, name) for name in command.variables)
+            is_redirected &= git is not None or command.program == "export"
             if is_redirected or (command.program == "exit" and not command.is_conditional):
                 raise InDoubt
             if only_reads(command):
                 continue
             if git is None:
-                self._is_exact = False
+                self._knows_all_changes = False
             elif command.is_conditional:
                 raise InDoubt
             elif harm := self._command(git, depth):
-                return harm
-        return None
+                is_early = not (harm.instead or harm.remark or self._knows_all_changes)
+                is_about_files = harm.kind in ("stage", "commit")
+                self._harms.append(
+                    replace(harm, remark="own-part-first") if is_early and is_about_files else harm
+                )
 
     def _command(self, git: GitCommand, depth: int) -> Harm | None:
         settings = zip(git.options[::2], git.options[1::2], strict=False)
@@ -93,24 +101,30 @@ class Judge:
             or len(git.options) % 2
         ):
             raise InDoubt
-        if verb in _LEAVES_FILES.split() or (
+        if verb in _HARMLESS_VERBS.split() or (
             verb == "worktree" and git.arguments[:1] != ("remove",)
         ):
             return None
         scene = self._scene(directory)
         if verb not in (*_RULES, "stash", "worktree"):
-            return self._alias(scene, git, depth)
+            self._alias(scene, git, depth)
+            return None
         if verb in _RULES and not scene.has_others_work and self._is_alone(directory):
-            raise InDoubt  # This spares an agent that works alone every question to git.
+            self._knows_all_changes = False
+            return None  # This spares an agent that works alone every question to git.
         if scene.checkout.setting("agent-id.guard", "--bool") == "false":
             return None
         options = read_options(verb, git.arguments)
         if verb == "worktree":
             return self._removal(directory, options)
         if verb != "stash":
-            return _RULES[verb](scene, directory, options)
+            harm = _RULES[verb](scene, directory, options)
+            if verb in ("reset", "restore"):  # Staging is no harm if the line takes it back.
+                staged = scene.changes.staged
+                self._harms = [h for h in self._harms if h.kind != "stage" or h.paths & staged]
+            return harm
         stash = self._stash(scene.checkout.git_dir)
-        harm = stash.judge(scene, directory, options, self._is_exact)
+        harm = stash.judge(scene, directory, options, self._knows_all_changes)
         self.stale_top = stash.stale_top
         return None if harm and not harm.owners and self._is_alone(directory) else harm
 
@@ -121,12 +135,12 @@ class Judge:
         )
         authors = Authors(store, self._presence)
         others = store.agents.newest_first(Selection(projects=place.projects))
-        return not any(authors.neighbour(self._me, each.session_id, True) for each in others)
+        return not any(authors.neighbour_here(self._me, each.session_id) for each in others)
 
-    def _alias(self, scene: Scene, git: GitCommand, depth: int) -> Harm | None:
+    def _alias(self, scene: Scene, git: GitCommand, depth: int) -> None:
         if git.verb in ("mv", "rm", "apply"):
-            self._is_exact = False
-            return None
+            self._knows_all_changes = False
+            return
         text = scene.checkout.setting(f"alias.{git.verb}")
         if text is None or None in git.arguments:
             raise InDoubt
@@ -139,7 +153,7 @@ class Judge:
             except ValueError:
                 raise InDoubt from None
             line = read_line(f"git {words} {arguments}", git.directory, self._registry.home)
-        return self._line(line, depth + 1)
+        self._line(line, depth + 1)
 
     def _removal(self, directory: str, options: Options) -> Harm | None:
         folder = resolved_path(path_from(directory, options.all_operands[-1]))

@@ -48,6 +48,7 @@ class Options(Frozen):
 def read_options(verb: str, arguments: Sequence[Word]) -> Options:
     """Raise `InDoubt` for any option that is not known, such as `--dry-run` or `--patch`."""
     words = [UNKNOWN if each is None else each for each in arguments]
+    words += ["-"] * (words[-1:] == ["-F"])  # The parser drops it before a here-document.
     end = words.index("--") if "--" in words else len(words)
     short, long, names = "", [], {}
     for option in _KNOWN[verb].split():
@@ -67,6 +68,7 @@ def read_options(verb: str, arguments: Sequence[Word]) -> Options:
         operands=operands,
         paths=words[end + 1 :] if "--" in words else None,
     )
-    if UNKNOWN in options.all_operands:
+    is_any_commit = options.has("hard") and options.all_operands == options.operands == [UNKNOWN]
+    if UNKNOWN in options.all_operands and not is_any_commit:
         raise InDoubt
     return options

@@ -1,5 +1,6 @@
 """A checkout as the guard sees it: whose each change is, and how a line's commands leave it."""
 
+import os
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -59,7 +60,7 @@ class Scene:
 
     @property
     def has_others_work(self) -> bool:
-        return any(self._authors.neighbour(self._me, e.session_id, True) for e in self._stored)
+        return any(self._authors.neighbour_here(self._me, e.session_id) for e in self._stored)
 
     def matching(self, directory: str, pathspecs: Sequence[str], *options: str) -> set[str]:
         """Return the files that git matches. If it would fail instead, raise `InDoubt`."""
@@ -76,7 +77,7 @@ class Scene:
         theirs = {path: owners for path in paths if (owners := self._neighbours_of(path))}
         return self._harm(kind, verb, theirs, paths, instead)
 
-    def sweep(self, kind: HarmKind, verb: str, paths: set[str], instead: str) -> Harm | None:
+    def taking(self, kind: HarmKind, verb: str, paths: set[str], instead: str) -> Harm | None:
         """Return the harm in staging or committing these. Finished work may well be committed."""
         theirs = {
             path: owners
@@ -85,6 +86,10 @@ class Scene:
             if (owners := list(filter(self._is_in_a_turn, self._neighbours_of(path))))
         }
         return self._harm(kind, verb, theirs, paths, instead)
+
+    def stashed_in(self, entry: str) -> list[str]:
+        """Return the session ids of the agents whose edits here an entry of the stash holds."""
+        return [each.session_id for each in self._stored if each.stash == entry]
 
     def occupants(self) -> tuple[list[Agent], int]:
         """Return the neighbours that work here or have uncommitted edits, and how many files."""
@@ -117,23 +122,40 @@ class Scene:
             return None
         own = sorted(path for path in paths if self._is_only_mine(path) and path.isprintable())
         offered = own[:_FILES_OFFERED]
-        command = f"{self.git} {instead} -- {_words(offered)}"
-        unknown_to_git = [
-            p for p in offered if self._listed[p].is_new and not self._listed[p].in_index
-        ]
-        if kind == "commit" and unknown_to_git:
-            command = f"{self.git} add -- {_words(unknown_to_git)} && {command}"
+        command = self._limited(kind, instead, offered) if own else None
         return Harm(
             kind=kind,
             verb=verb,
             owners=list({a.session_id: a for owners in theirs.values() for a in owners}.values()),
             files=len(theirs),
-            instead=command if own else None,
+            instead=command,
+            remark="not-now" if own and not command else None,
+            paths=frozenset(theirs),
             left_out=len(own) - len(offered),
         )
 
+    def _limited(self, kind: HarmKind, command: str, own: list[str]) -> str | None:
+        """Return a git command for only these files, or None if none would spare the neighbours."""
+        git, listed = self.git, self._listed
+        is_merging = os.path.exists(os.path.join(self.checkout.git_dir, "MERGE_HEAD"))
+        takes_the_index = kind == "stash" or (kind == "commit" and is_merging)
+        if takes_the_index and any(listed[p].in_index and self._neighbours_of(p) for p in listed):
+            return None
+        gone = [
+            p for p in own if listed[p].in_index and not os.path.lexists(self.checkout.absolute(p))
+        ]
+        untracked = [each for each in own if listed[each].is_new and not listed[each].in_index]
+        if kind == "commit" and is_merging:  # Git commits no part of a merge.
+            rest = [each for each in own if each not in gone]
+            return f"{git} add -- {_words(rest)} && {git} {command}" if rest else None
+        verb, first = {"commit": ("add", untracked), "stash": ("reset -q", gone)}.get(
+            kind, ("", [])
+        )
+        before = f"{git} {verb} -- {_words(first)} && " if first else ""
+        return f"{before}{git} {command} -- {_words(own)}"
+
     def _neighbours_of(self, path: str) -> list[Agent]:
-        found = (self._authors.neighbour(self._me, each, True) for each in self._editors[path])
+        found = (self._authors.neighbour_here(self._me, each) for each in self._editors[path])
         return list(filter(None, found))
 
     def _is_only_mine(self, path: str) -> bool:

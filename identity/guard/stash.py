@@ -2,16 +2,18 @@
 
 import re
 import shlex
+from collections.abc import Container
 
 from identity.edits.neighbours import Authors
 from identity.guard.files import stashed_by
 from identity.guard.harm import Harm, InDoubt
 from identity.guard.options import Options
 from identity.guard.scene import Scene
+from identity.model.agent import Agent
+from identity.model.frozen import replace
 
 _TAKING = ("pop", "apply", "drop", "clear", "branch")
-_UNBORN = ""
-"""Stands for an entry that an earlier command of the line makes."""
+_MADE_BY_THIS_LINE = ""
 
 
 class Stash:
@@ -22,11 +24,12 @@ class Stash:
     ) -> None:
         self.stale_top = stale_top
         """The entry that was on top when the agent's own `stash` in this turn saved nothing."""
-        self._makers, self._entries = makers | {_UNBORN: me}, list(makers)
+        self._makers, self._entries = makers | {_MADE_BY_THIS_LINE: me}, list(makers)
         self._authors, self._me = authors, me
+        self._stashing: Harm | None = None
 
-    def judge(self, scene: Scene, directory: str, options: Options, is_exact: bool) -> Harm | None:
-        """`is_exact` says that no earlier command of the line may have changed files."""
+    def judge(self, scene: Scene, directory: str, options: Options, is_known: bool) -> Harm | None:
+        """`is_known` says that no earlier command of the line may have changed any file."""
         action, *rest = options.operands or ["push"]
         if action in _TAKING:
             return self._take(scene, action, rest[1:] if action == "branch" else rest)
@@ -36,15 +39,16 @@ class Stash:
             raise InDoubt
         pathspecs = [*rest, *(options.paths or ())] if action == "push" else []
         saved = stashed_by(scene, directory, options, pathspecs)
-        if saved or not is_exact:
-            self._entries.insert(0, _UNBORN)
-        self.stale_top = None if saved or not is_exact else next(iter(self._entries), None)
+        if saved or not is_known:
+            self._entries.insert(0, _MADE_BY_THIS_LINE)
+        self.stale_top = None if saved or not is_known else next(iter(self._entries), None)
         taken = saved - (
             scene.changes.staged - scene.changes.unstaged if options.has("keep-index") else set()
         )
         instead = "stash push" + " --include-untracked" * bool(taken & scene.changes.untracked)
         scene.changes.remove(taken)
-        return scene.loss("stash", "stash", taken, instead)
+        self._stashing = scene.loss("stash", "stash", taken, instead)
+        return self._stashing
 
     def _take(self, scene: Scene, action: str, named: list[str]) -> Harm | None:
         found = re.fullmatch(r"(\d+)|stash@\{(\d+)\}", named[0] if named else "0")
@@ -52,39 +56,41 @@ class Stash:
         entries = self._entries[:] if action == "clear" else self._entries[number : number + 1]
         if not entries or named[1:]:
             raise InDoubt
-        makers = filter(None, map(self._makers.get, entries))
-        owners = [
-            *filter(
-                None,
-                (self._authors.neighbour(self._me, each, True) for each in dict.fromkeys(makers)),
-            )
-        ]
-        is_stale = not named and action != "clear" and entries[0] == self.stale_top != _UNBORN
-        if not (owners or is_stale):
-            if action != "apply":
-                self._entries = [each for each in self._entries if each not in entries]
-            return None
-        real = [each for each in self._entries if each != _UNBORN]
-        own = (
-            n
-            for n, each in enumerate(real)
-            if self._authors.is_below(self._makers[each] or "", self._me)
-        )
+        deletes, maker = action in ("drop", "clear"), self._makers[entries[0]] or ""
+        is_stale = not named and action != "clear" and entries[0] == self.stale_top
+        is_stale = is_stale and not self._authors.is_below(maker, self._me)
+        theirs = {
+            each: owners for each in entries if (owners := self._owners(scene, each, deletes))
+        }
         verb = {"clear": "drop", "branch": "apply"}.get(action, action)
-        commands = (f"{scene.git} stash {verb} {shlex.quote(f'stash@{{{n}}}')}" for n in own)
-        theirs = [
-            e for e in entries if self._authors.neighbour(self._me, self._makers[e] or "", True)
-        ]
-        changed = scene.checkout.changed_by(
-            (commit, start) for each in theirs for commit, start in _parts(scene, each)
-        )
+        instead = None if is_stale else self._own_entry(scene, verb, unless=theirs)
+        if action != "apply":
+            self._entries = [each for each in self._entries if each not in entries]
+        if deletes and self._stashing and _MADE_BY_THIS_LINE in entries:
+            return replace(self._stashing, kind="discard", verb=f"stash {action}")
+        if not (theirs or is_stale):
+            return None
+        changed = scene.checkout.changed_by(part for each in theirs for part in _parts(scene, each))
         return Harm(
-            kind="older-stash" if not owners else "drop-stash" if verb == "drop" else "take-stash",
+            kind="older-stash" if not theirs else "drop-stash" if deletes else "take-stash",
             verb=f"stash {action}",
-            owners=owners,
+            owners=list({a.session_id: a for owners in theirs.values() for a in owners}.values()),
             files=len({path for files in changed.values() for path in files}),
-            instead=None if is_stale else next(commands, None),
+            paths=frozenset(theirs),
+            instead=instead,
         )
+
+    def _owners(self, scene: Scene, entry: str, with_editors: bool) -> list[Agent]:
+        """Return the neighbour that made an entry, and perhaps those whose edits are in it."""
+        ids = [self._makers[entry] or "", *(scene.stashed_in(entry) if with_editors else ())]
+        return list(filter(None, (self._authors.neighbour_here(self._me, each) for each in ids)))
+
+    def _own_entry(self, scene: Scene, verb: str, unless: Container[str]) -> str | None:
+        """Return the command for the agent's own newest entry, as the stash is before the line."""
+        for number, (entry, maker) in enumerate(self._makers.items()):
+            if entry and entry not in unless and self._authors.is_below(maker or "", self._me):
+                return f"{scene.git} stash {verb} {shlex.quote(f'stash@{{{number}}}')}"
+        return None
 
 
 def _parts(scene: Scene, entry: str) -> list[tuple[str, str]]:

@@ -30,6 +30,8 @@ class _Repeat(Frozen):
     guarded: Guarded
     loses_work: bool
     owners: tuple[str, ...]
+    paths: int = 0
+    """A checksum of what it harms."""
     news: WorkNews | None = None
     """For the owners, if a look at the checkout will not tell them."""
 
@@ -111,12 +113,11 @@ class Guard:
 
         line = read_line(self._shell.line, repeat.directory, self._registry.home)
         harm = Judge(self._registry, self._agent.session_id).harm_in(line)
-        is_alike = (
-            harm is not None and replace(_guarded(harm), outcome="repeated") == repeat.guarded
+        return (
+            harm is not None
+            and checksum(repr(sorted(harm.paths))) == repeat.paths
+            and not harm.verb.endswith("apply")
         )
-        return is_alike and not repeat.guarded.command.startswith(
-            "git stash "
-        )  # It has more entries.
 
     def _repeat(self, harm: "Harm", line: "CommandLine") -> _Repeat:
         news = None
@@ -128,6 +129,7 @@ class Guard:
             guarded=replace(_guarded(harm), outcome="repeated"),
             loses_work=harm.loses_work,
             owners=tuple(each.session_id for each in harm.owners),
+            paths=checksum(repr(sorted(harm.paths))),
             news=news,
         )
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from tree_sitter import Node
 
 from identity.model.frozen import Frozen, replace
-from identity.sources.files import native_path
+from identity.sources.files import native_path, upwards
 from identity.sources.shell import parse
 
 LONGEST_LINE = 64 * 1024
@@ -20,6 +20,7 @@ _IN_A_SUBSHELL = ("subshell", "command_substitution", "process_substitution")
 _KNOWN_IN_ADVANCE = ("command_name", "word", "number", "string", "string_content", "raw_string")
 _BRANCHING = ("if_statement", "case_statement", "while_statement")
 _TESTS = r"(!|\[|test|grep|rg|cmp|diff|command -v|which)\s|git .*--(quiet|exit-code|verify|is-)"
+_PLAIN_VALUE = r"[\w./@:-]+"
 _DEEPEST = 3
 
 Word = str | None
@@ -96,7 +97,9 @@ class _Reader:
         after, was_conditional = directory, self._is_conditional
         for number, child in enumerate(node.named_children):
             self._is_conditional |= number > 0 and _depends_on_a_test(node)
-            after = self._walk(child, directory if node.type == "pipeline" else after, depth)
+            left = self._walk(child, after, depth)
+            # Each part of a pipeline has a shell of its own, but the parser may put a list in one.
+            after = left if node.type != "pipeline" or _is_a_list(child) else after
         self._is_conditional = was_conditional
         if node.type == "variable_assignment" and node.parent and node.parent.type != "command":
             self._note_assignment(node)
@@ -108,14 +111,12 @@ class _Reader:
             self.commands.append(
                 Command(words=("export",), directory=directory, variables=_set_by(node))
             )
-        return directory if node.type in (*_IN_A_SUBSHELL, "pipeline") else after
+        return directory if node.type in _IN_A_SUBSHELL else after
 
     def _note_assignment(self, node: Node) -> None:
         name, value = _text(node.child_by_field_name("name")), node.child_by_field_name("value")
         words = self._expand(value, None) if value and f"{name}=" in _text(node) else []
-        is_sure = (
-            name not in self._variables and words and re.fullmatch(r"[\w./@:-]+", words[0] or "")
-        )
+        is_sure = name not in self._variables and words  # A second value may depend on a test.
         self._variables[name] = (is_sure and words[0]) or ""
 
     def _note_redirect(self, node: Node, directory: str | None) -> None:
@@ -151,13 +152,24 @@ class _Reader:
     def _words(self, nodes: list[Node], directory: str | None) -> list[Word]:
         return [word for node in nodes for word in self._expand(node, directory)]
 
+    def _value_of(self, node: Node, directory: str | None) -> str | None:
+        """Return the value of a variable that the line has set, or of a usual way to a folder."""
+        text = _text(node)
+        if text in ("$PWD", "${PWD}", "$(pwd)"):
+            return directory
+        if text == "$(git rev-parse --show-toplevel)" and directory:
+            return next(
+                (each for each in upwards(directory) if os.path.exists(f"{each}/.git")), None
+            )
+        is_variable = node.type in ("simple_expansion", "expansion")
+        return self._variables.get(text.strip("${}")) if is_variable else None
+
     def _expand(self, node: Node, directory: str | None) -> list[Word]:
         """Return a word without its quotes or, if it is a pattern, the files that it matches."""
         leaves, text = _leaves(node), _text(node)
         bare = "".join(_text(e) for e in leaves if e.type == "word")
         for leaf in (each for each in leaves if each.type not in _KNOWN_IN_ADVANCE):
-            is_variable = leaf.type in ("simple_expansion", "expansion")
-            if not (is_variable and (value := self._variables.get(_text(leaf).strip("${}")))):
+            if not re.fullmatch(_PLAIN_VALUE, value := self._value_of(leaf, directory) or ""):
                 return [None]
             text = text.replace(_text(leaf), value, 1)
         if re.search("{.*,", bare):
@@ -170,6 +182,11 @@ class _Reader:
                 return [word]
             return [*sorted(glob.glob(word, root_dir=directory))] or [word] if directory else [None]
         return [None]
+
+
+def _is_a_list(node: Node) -> bool:
+    body = node.child_by_field_name("body") if node.type == "redirected_statement" else node
+    return body is not None and body.type == "list"
 
 
 def _depends_on_a_test(node: Node) -> bool:

@@ -1,11 +1,13 @@
 """Each spelling is judged, and then run in a copy to see whether it really harms a neighbour."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.support.edits import in_turns
+from tests.support.home import REPOSITORY
 
 pytestmark = pytest.mark.posix("bash and its tools")
 
@@ -64,7 +66,9 @@ def test_no_spelling_is_refused_falsely_and_each_offer_runs_and_harms_nobody(hom
     harmful = {line for line in SPELLINGS if run_in_a_copy(line)[1]}
     refused = {line for line in SPELLINGS if refusals[line]}
     assert (refused - harmful, harmful - refused) == (set(), MISSED)
-    assert len(SPELLINGS) > 150 and len(refused) > 60
+    page = (REPOSITORY / "docs/guard.md").read_text("utf-8")
+    counts = re.search(r"judge (\d+) .* the (\d+) .* refuses (\d+)", page, re.DOTALL).groups()
+    assert list(map(int, counts)) == [len(SPELLINGS), len(harmful), len(refused)]
     assert all(bob.name in refusals[line] or cyd.name in refusals[line] for line in refused)
     offers = {refusals[line].partition("run: ")[2].partition("\n")[0] for line in refused} - {""}
     assert {offer: run_in_a_copy(offer) for offer in offers} == dict.fromkeys(offers, (0, False))

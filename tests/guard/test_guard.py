@@ -159,3 +159,52 @@ def test_a_repeat_that_failed_alarms_nobody(pair):
         ada.begin_command("git reset --hard")
         ada.end_command("git reset --hard", has_failed=True)
     assert (notify.called, bob.prompt()) == (False, None)
+
+
+@pytest.mark.parametrize("start", ["git add -A", "git checkout -b topic", "git stash"])
+def test_the_worst_harm_of_a_line_is_named(pair, start):
+    end = "git stash drop" if "stash" in start else "git reset --hard"
+    assert "would throw away" in pair[0].run(f"{start} && {end}")
+
+
+def test_its_own_stash_is_not_dropped_with_a_neighbours_work_in_it(pair):
+    assert [is_refused(pair[0], "git stash") for _ in range(2)] == [True, False]
+    assert pair[1].name in pair[0].run("git stash drop")
+
+
+def test_its_own_entry_may_be_popped_after_a_second_stash_saved_nothing(talk, shop, worktree):
+    ada, _ = in_turns(talk("A"), talk("B", cwd=worktree))
+    ada.edit("pay.py")
+    assert not any(is_refused(ada, f"git stash{end}") for end in ("", "", " pop"))
+
+
+@pytest.mark.parametrize(
+    ("before", "line"),
+    [
+        ("git mv long.py short.py", "git stash"),
+        ("git mv long.py short.py", "git commit -am Move"),
+        ("git merge --no-ff --no-commit side; touch new", "git add -A; git commit -m Merge"),
+        ("git merge --no-ff --no-commit side; sed -i 1d long.py", "git commit -am Merge"),
+    ],
+)
+def test_an_offer_runs_after_a_rename_and_during_a_merge(home, pair, worktree, before, line):
+    home.git("commit", "--allow-empty", "-m", "Side", cwd=worktree)
+    ada, bob = pair
+    ada.run(before)
+    ada.run("echo more >> long.py" if "merge" in before else "true")
+    offer = ada.run(line).partition("run: ")[2].partition("\n")[0]
+    assert offer and (home.bash(offer).returncode, mine(bob)) == (0, ["pay.py"])
+
+
+def test_no_stash_is_offered_that_would_hold_a_neighbours_staged_files(pair):
+    ada, bob = pair
+    bob.run("git add pay.py")
+    ada.edit("long.py")
+    assert "run: " not in (reason := ada.run("git stash")) and "changes staged" in reason
+
+
+def test_a_repeat_that_dropped_no_stash_alarms_nobody(pair):
+    ada, bob = pair
+    bob.run("git stash")
+    assert [is_refused(ada, "ls absent && git stash drop") for _ in range(2)] == [True, False]
+    assert bob.prompt() is None
