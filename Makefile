@@ -24,14 +24,14 @@ test-shells: .venv/ready
 	$(BIN)/pytest -q -m shells
 
 test-postgres: .venv/ready
-	$(BIN)/pytest -q -m postgres
+	$(BIN)/pytest -q -n 2 -m postgres
 
 LAB_HARNESSES ?= $(CURDIR)/.cache/lab
 IN_LAB = LAB_HARNESSES="$(LAB_HARNESSES)" PATH="$(CURDIR)/$(BIN):$$PATH" tests/lab/isolate.sh
 
 test-harnesses: .venv/ready
 	tests/lab/install.sh "$(LAB_HARNESSES)"
-	$(IN_LAB) $(BIN)/pytest -q -m harness
+	$(IN_LAB) $(BIN)/pytest -q -n 2 -m harness
 
 # Outside the gate, since any harness's release can make it fail.
 test-newest: override LAB_HARNESSES = $(CURDIR)/.cache/newest

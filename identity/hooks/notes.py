@@ -29,6 +29,7 @@ _CALLS_KEPT_FOR = 30 * SECOND  # An older call was refused, and never made.
 _DOUBT = "doubt"
 """Marks a call that two agents announced at once. It is refused until one announces it anew."""
 _DELIVERY_SECONDS = 0.5
+_LOOKS_KEPT_FOR = 30 * DAY
 
 _deliveries: dict[str, threading.Event] = {}
 
@@ -151,7 +152,7 @@ def _recent(folder: str, key: str) -> list[str]:
 
 
 def sweep(registry: Registry, presence: Presence, cutoff: int | None = None) -> None:
-    """Remove the bindings and notes of processes that have gone.
+    """Remove the bindings and notes of processes that have gone, and old looks at checkouts.
 
     A process in another container cannot be probed. With a `cutoff`, its files go if they are older
     than that and none of its agents is still listed.
@@ -169,6 +170,10 @@ def sweep(registry: Registry, presence: Presence, cutoff: int | None = None) -> 
         )
 
     Bindings(registry.root).sweep(is_stale)
+    with suppress(OSError), os.scandir(os.path.join(registry.root, "looks")) as looks:
+        for look in looks:
+            if time.time_ns() - look.stat().st_mtime_ns > _LOOKS_KEPT_FOR:
+                os.unlink(look.path)
     with suppress(FileNotFoundError), os.scandir(os.path.join(registry.root, "notes")) as folders:
         for folder in folders:
             with suppress(OSError):

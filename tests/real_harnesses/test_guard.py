@@ -5,6 +5,7 @@ import pytest
 from tests.lab.driver import Shell, Subagent
 from tests.lab.harnesses import HARNESSES
 from tests.lab.terminal import terminal
+from tests.support.home import wait_for
 
 pytestmark = pytest.mark.harness
 
@@ -47,14 +48,17 @@ def test_claude_and_codex_keep_each_others_work_with_approvals_bypassed(home, re
         terminal(codex, "--no-daemon", bypass) as other,
     ):
         one.run([Shell("echo claude > pay.py")])
-        first = other.run([Shell("touch codex.py"), Shell("git stash -u")])
+        other.run([Shell("touch codex.py")])
+        wait_for(lambda: not any((home.root / "calls").iterdir()))
+        first = other.run([Shell("git stash -u")])
         second = one.run([Subagent([Shell("git clean -fd")]), Shell("git switch -c topic")])
         other.run([RESET, RESET])
+        wait_for(lambda: not any((home.root / "calls").iterdir()))
         last = one.run([])
         records = listed()
     claude_name, codex_name = (each["name"] for each in records)
     assert [each["permission_mode"] for each in records] == ["bypassPermissions"] * 2
-    assert claude_name in first.results[1] and "--include-untracked -- codex.py" in first.results[1]
+    assert claude_name in first.results[0] and "--include-untracked -- codex.py" in first.results[0]
     assert codex_name in second.subagent_results[0] and "git worktree add" in second.results[1]
     assert f"pay.py has gone: {codex_name} threw it away" in last.context
     assert (home.project / "codex.py").exists()
