@@ -78,7 +78,7 @@ class Watch:
             )
             is_prompt = self._received.event.kind == "prompt"
             has_work = is_prompt and (version or self._calls.in_checkout(checkout))
-            if has_work or (version and version != told.git_version):
+            if has_work or (version and told.git_version not in (None, version)):
                 due.add((checkout, git_dir))
             told = replace(told, git_version=version)
         if not due:

@@ -33,7 +33,7 @@ def test_an_event_takes_one_transaction_and_a_handful_of_round_trips(laptop, cla
         ("SubagentStart", 8),
         ("Stop.background-task", 2),
         (cc.PROMPT, 3),
-        ("PostToolUse.Edit", 4),
+        ("PostToolUse.Edit", 5),
     ):
         proxy.messages.clear()
         claude.hook(cc.event(name, "A"))

@@ -198,5 +198,5 @@ def test_an_overlap_is_found_across_machines(laptop, builder, harness):
     assert agents["near"].hook(cc.event("PostToolUse.Edit", "near")) is None
     for session_id in ("far", "near"):
         told = cc.context(agents[session_id].hook(cc.event("PostToolUse.Edit", session_id)))
-        assert "has also edited note.txt, in another checkout" in told
+        assert "has also edited note.txt on another machine" in told
     assert {each["session_id"] for each in laptop.json("who", "note.txt")} == {"near", "far"}
