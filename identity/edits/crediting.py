@@ -100,13 +100,13 @@ def credit(
         is_new = (path, ids[0]) not in reported and not (before and before[1] == ids[0])
         suspects = [call for call in calls if is_new and may_have_made(call, path)]
         author = min(suspects, key=lambda each: each.duration, default=None)
-        # These left the file otherwise than it is now, and the look has come late.
+        # A look that comes late may find that a named file has changed again since its command.
         for call in (each for each in ended if each.files.get(path, ids)[0] != ids[0]):
             left = call.files[path]
             if (path, left[0]) not in reported and not (before and before[1] == left[0]):
                 found.append(Found(call=call, path=path, contents=left))
-        is_running = any(not each.ended and each.was_running_at(times[path]) for each in calls)
-        if not author.ended if author else is_new and is_running:
+        may_be_author = [author] if author else [c for c in calls if c.was_running_at(times[path])]
+        if is_new and not all(each.ended for each in may_be_author):
             undecided += [each for each in suspects if each.ended]
             files |= {path: before} if before else {}  # A later look must still see it as changed.
             continue

@@ -17,28 +17,24 @@ from identity.edits.crediting import (
     write_last_look,
 )
 from identity.edits.neighbours import Authors
+from identity.edits.news import Changed, leave_news, withdraw_news
 from identity.edits.overlaps import review_overlaps
 from identity.edits.recording import add_edits, heir_of
 from identity.edits.status import may_have_dropped, settle
 from identity.git import project
 from identity.git.checkout import Checkout
 from identity.git.content import changed_at, object_ids
-from identity.git.refs import follow_pointer, is_rebasing, modified_at
+from identity.git.refs import follow_pointer, is_rebasing
 from identity.git.run import Git, NotYet, Unanswered
 from identity.model.clock import MINUTE
-from identity.model.edits import EditedFile, WorkNews
+from identity.model.edits import EditedFile
 from identity.model.frozen import replace
 from identity.store.registry import Registry
 from identity.store.store import Store
 
 _SECONDS_IN_A_HOOK = 0.2
 _MOST_FILES_IN_A_HOOK = 1000
-_FILES_NAMED = 5
-_MOST_NEWS = 10
 _MAY_COME_BACK_FOR = 10 * MINUTE
-
-Changed = list[tuple[EditedFile, EditedFile]]
-"""Edits as they were stored, and as they are."""
 
 
 def look_at(
@@ -49,10 +45,8 @@ def look_at(
     Return why some of that is left to do, if so. A command is forgotten only once it is dealt with.
     """
     calls = Calls(registry.root)
-    noted = calls.in_checkout(root)
-    if calls.cut_off(
-        c for c in noted if c.process and registry.processes.alive(c.process) is False
-    ):
+    noted, alive = calls.in_checkout(root), registry.processes.alive
+    if calls.cut_off(each for each in noted if each.process and alive(each.process) is False):
         noted = calls.in_checkout(root)
     ended = [each for each in noted if each.ended and not each.is_a_reminder]
     if not os.path.exists(os.path.join(root, ".git")):
@@ -106,11 +100,7 @@ def _bring_back(
     if back := [each for each in back if (each.checkout, each.path) not in live]:
         with store.writing():
             for session_id in sorted({each.session_id for each in back}):
-                if agent := store.agents.get_to_change(session_id):
-                    news = tuple(
-                        n for n in agent.work_news if (n.kind, n.by) != ("discarded", None)
-                    )
-                    amend(store, replace(agent, work_news=news), agent)
+                withdraw_news(store, session_id, "discarded")
             store.edits.put(back)
     return back
 
@@ -206,8 +196,8 @@ def _store(
         stored = set(store.edits.of_same_paths(old for old, _ in changed))
         changed = [(old, new) for old, new in changed if old in stored]  # unless edited meanwhile
         store.edits.put(new for _, new in changed)
-        _leave_news(store, Authors(store, Presence(registry)), checkout, calls, changed)
-        touched = {new.key: new for old, new in changed if _matters(old, new)}
+        leave_news(store, Authors(store, Presence(registry)), checkout, calls, changed)
+        touched = {new.key: new for old, new in changed if replace(old, is_checked=True) != new}
         for session_id, edits in by_author.items():
             if agent := store.agents.get(heirs[session_id]):
                 own = [replace(each, session_id=agent.session_id) for each in edits]
@@ -215,51 +205,3 @@ def _store(
                 amend(store, with_files, agent)
                 touched |= {each.key: each for each in own}
     return list(touched.values())
-
-
-def _matters(old: EditedFile, new: EditedFile) -> bool:
-    return replace(old, is_checked=True) != new
-
-
-def _leave_news(
-    store: Store, authors: Authors, checkout: Checkout, calls: Sequence[Call], changed: Changed
-) -> None:
-    """Note for each running agent what somebody else has done with its uncommitted edits."""
-    lost: dict[str, dict[WorkNews, list[str]]] = defaultdict(lambda: defaultdict(list))
-    restored = {new.session_id for old, new in changed if old.stash and not new.stash}
-    for old, new in changed:
-        if news := _news_of(authors, checkout, calls, old, new):
-            lost[new.session_id][news].append(new.path)
-    for session_id in sorted({*lost, *restored}):
-        if (agent := store.agents.get(session_id)) and not agent.life.ended:
-            kept = [n for n in agent.work_news if n.kind != "stashed" or session_id not in restored]
-            kept += [
-                replace(news, files=tuple(sorted(paths)[:_FILES_NAMED]), count=len(paths))
-                for news, paths in lost[session_id].items()
-            ]
-            if (news_now := tuple(kept[-_MOST_NEWS:])) != agent.work_news:
-                amend(store, replace(agent, work_news=news_now), agent)
-
-
-def _news_of(
-    authors: Authors, checkout: Checkout, calls: Sequence[Call], old: EditedFile, new: EditedFile
-) -> WorkNews | None:
-    if (
-        not old.is_open
-        or new.is_open
-        or new.is_ignored
-        or (old.source == "report" and not old.is_checked)
-    ):
-        return None
-    if new.commit != old.commit and new.status == "committed":
-        news = WorkNews(kind="committed")
-        moved_at = max(modified_at(f"{checkout.git_dir}/{each}") for each in ("logs/HEAD", "index"))
-        call = cause_of(calls, moved_at)
-    else:
-        news = WorkNews(kind="stashed" if new.stash else "discarded")
-        call = cause_of(calls, new.changed_at, new.path)
-        if new.changed_at == old.changed_at:  # Its own edit put the file back as it was.
-            return None
-    if call and authors.are_related(call.session_id, old.session_id):
-        return None
-    return replace(news, by=call.session_id) if call else None if news.kind == "committed" else news

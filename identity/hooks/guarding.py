@@ -5,8 +5,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from identity.agents.presence import Presence
-from identity.agents.saving import amend, log_guarded
+from identity.agents.saving import log_guarded
 from identity.edits.calls import checksum
+from identity.edits.news import add_news
 from identity.hooks.hook_event import HookEvent
 from identity.hooks.notes import Notes
 from identity.model.agent import Agent, Guarded
@@ -96,9 +97,9 @@ class Guard:
             for session_id in sorted({self._agent.session_id, *repeat.owners}):
                 store.agents.lock(session_id)
             self._log(repeat.guarded)
-            for owner in filter(None, map(store.agents.get, repeat.owners)):
+            for owner in repeat.owners:
                 if repeat.news:
-                    amend(store, replace(owner, work_news=(*owner.work_news, repeat.news)), owner)
+                    add_news(store, owner, repeat.news)
         if repeat.loses_work:
             from identity.hooks.later import announce_loss
 

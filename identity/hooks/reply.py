@@ -154,12 +154,10 @@ class Reply:
 
     def _add_work_notices(self, agent: Agent, news: PossibleNews) -> None:
         has_news = self.told and (agent.work_news or self.told.was_switched)
-        if (
-            self.told
-            and has_news
-            and self._room >= _ROOM_FOR_OVERLAPS * (1 + len(agent.work_news) // 2)
-        ):
-            lines, self.told = self.work.about_own_work(agent, self.told)
+        if self.told and has_news and self._room >= _ROOM_FOR_NEIGHBOURS:
+            lines, self.told = self.work.about_own_work(
+                agent, self.told, self._room // _ROOM_FOR_NEIGHBOURS
+            )
             self._notices += lines
         if self.told and news.has_editors and self._room >= _ROOM_FOR_NEIGHBOURS:
             lines, self.told = self.work.about_editors(agent, self.told)

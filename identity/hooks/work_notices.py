@@ -21,10 +21,12 @@ class WorkNotices:
         self._claimed: list[Overlap] = []
         self._with_news: Agent | None = None
 
-    def about_own_work(self, agent: Agent, told: KnownToAgent) -> tuple[list[str], KnownToAgent]:
+    def about_own_work(
+        self, agent: Agent, told: KnownToAgent, most: int
+    ) -> tuple[list[str], KnownToAgent]:
         from identity.views.for_agents import work
 
-        self._with_news = agent
+        self._with_news = agent = replace(agent, work_news=agent.work_news[:most])
         lines = work.about_own_work(self._registry.store, agent.work_news, told.was_switched)
         return lines, replace(told, was_switched=False)
 

@@ -353,3 +353,12 @@ def test_a_commit_that_was_moved_to_another_branch_still_conflicts(talk, shop, w
     ada.run("git commit -am One")
     ada.run("git branch topic && git reset --hard HEAD~1 && git switch topic")
     assert warns(change_line(talk("B", cwd=worktree), 1))
+
+
+def test_many_losses_before_its_next_hook_are_one_notice_that_counts_them_all(talk, shop):
+    ada, bob = in_turns(talk("A"), talk("B"))
+    ada.run("touch f{1..12}")
+    for number in range(1, 13):
+        bob.run(f"rm f{number}")
+    told = ada.prompt()
+    assert told.count("has gone") == 1 and "f5 and 7 more" in told
