@@ -161,7 +161,8 @@ def test_its_settings_work_and_are_updated_in_place(
     assert "You are" in claude.shell(start, stdin=json.dumps(cc.event(cc.START, "A")))
 
     user.shell(f"{installed}/agent-id setup --yes")
-    assert hook_commands() == written | {"PreCompact": [start], "PostToolUse": [start]}
+    added = ("PreCompact", "PostToolUse", "PostToolUseFailure", "PostModelSwitch")
+    assert hook_commands() == written | {event: [start] for event in added}
     report = json.loads(user.run(f"{installed}/agent-id", "doctor", "--json")[1])
     assert report["ok"], report
     assert user.shell(f"{installed}/agent-id setup").count("already set up") == len(
