@@ -13,6 +13,7 @@ from identity.hooks.notes import Notes
 from identity.model.errors import AgentIdError
 from identity.model.frozen import replace
 from identity.model.jobs import Job
+from identity.sources.detached import obey_termination
 from identity.store import codec
 from identity.store.registry import Registry
 
@@ -22,6 +23,7 @@ _COMMAND_SECONDS = 5  # `doctor` can show the failure of a notification that end
 
 
 def main() -> None:
+    obey_termination()
     job = replace(codec.build(Job, json.load(sys.stdin)), env=os.environ)
     with closing(Registry(os.environ, lock_timeout=_LOCK_TIMEOUT)) as registry:
         if not (job.process and has_helper(registry, job.process)):

@@ -31,14 +31,14 @@ def start_helper(registry: Registry, job: Job) -> None:
     """Start a process to do the job, unless one is at it already."""
     if job.process and has_helper(registry, job.process):
         return
-    from identity.sources.detached import start_detached
+    from identity.sources.detached import start_orphan
 
     def report(problem: str) -> None:
         problem_log.note_problem(registry.root, "helper", f"it could not do its work: {problem}")
 
     argv = [sys.executable, os.path.normpath(_ENTRY), "helper"]
     try:
-        start_detached(argv, codec.dumps(replace(job, env={})), job.env, registry.home, report)
+        start_orphan(argv, codec.dumps(replace(job, env={})), job.env, registry.home, report)
     except (OSError, ValueError) as error:
         report(reason(error))
 

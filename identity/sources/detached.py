@@ -1,6 +1,7 @@
 """Starting a program that nobody waits for."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -49,3 +50,34 @@ def start_detached(
             on_failure(f"it ended with status {status}")
 
     threading.Thread(target=reap, daemon=True).start()
+
+
+def start_orphan(
+    argv: Sequence[str],
+    given: str,
+    env: Environment,
+    directory: str,
+    on_failure: Callable[[str], None],
+) -> None:
+    """Start a program that survives a harness which ends all our descendants as it exits.
+
+    It is deaf to SIGTERM until it calls `obey_termination`.
+    """
+    if sys.platform == "win32":
+        start_detached(argv, given, env, directory, on_failure)
+    else:
+        script = 'trap "" TERM; exec 3<&0; "$@" <&3 3<&- &'
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+        try:
+            start_detached(
+                ["/bin/sh", "-c", script, "sh", *argv], given, env, directory, on_failure
+            )
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def obey_termination() -> None:
+    if sys.platform != "win32":
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # This discards one that is pending.
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

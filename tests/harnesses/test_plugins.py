@@ -52,3 +52,19 @@ def test_events_arrive_in_order_through_a_command_or_with_no_process_at_all(home
             assert cc.state(home, "s") == "blocked"
         finally:
             node.kill()
+
+
+def test_the_last_event_arrives_although_the_harness_exits_at_once(home):
+    wiring = harnesses.adapter("opencode").wiring(home.env, Install(CLI, SERVER))
+    (plugin,) = (file.text for file in wiring.files if file.path.endswith("agent-id.js"))
+    (home.project / "plugin.mjs").write_text(plugin, "utf-8")
+    ending = """
+    plugin.event({ event: { type: "session.idle", properties: { sessionID: "s" } } });
+    for (let turn = 0; turn < 2; turn++) await null;
+    process.exit();
+    """
+    (home.project / "harness.mjs").write_text(HARNESS.partition("const types")[0] + ending, "utf-8")
+    subprocess.run(
+        [shutil.which("node"), "harness.mjs"], env=home.env, cwd=home.project, check=True
+    )
+    assert "idle\tfinished" in home.out("log", "s")

@@ -3,12 +3,19 @@ import { lstatSync, statSync } from "node:fs";
 import { connect } from "node:net";
 
 let lastSent = Promise.resolve();
+const undelivered = new Set();
+
+// A headless run exits right after its last event, without waiting for plugins.
+process.on("exit", () => undelivered.forEach(({ input }) => runHook(input)));
 
 /** Gives one event to agent-id, after all the earlier ones. Any failure is an empty reply. */
 function send(payload) {
+  const event = { input: JSON.stringify({ ...payload, pid: process.pid }) };
+  undelivered.add(event);
   const deliver = async () => {
-    const input = JSON.stringify({ ...payload, pid: process.pid });
-    const reply = (await askServer(input).catch(() => undefined)) ?? runHook(input);
+    const answer = await askServer(event.input).catch(() => undefined);
+    undelivered.delete(event);
+    const reply = answer ?? runHook(event.input);
     return JSON.parse(reply) ?? {};
   };
   return (lastSent = lastSent.then(deliver).catch(() => ({})));
