@@ -11,12 +11,12 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Literal
 
-from identity.git.refs import modified_at
+from identity.git.refs import head_commit, modified_at, reflog_size
 from identity.model.agent import Process
 from identity.model.clock import DAY, SECOND
 from identity.model.frozen import Frozen, replace
 from identity.model.text import NO_KEYS
-from identity.sources.files import write_private
+from identity.sources.files import MEBIBYTE, write_private
 from identity.store import codec
 from identity.store.codec import read_stored
 
@@ -40,6 +40,13 @@ class GitUse(Frozen):
     may_stash: bool = False
 
 
+class Version(Frozen):
+    """A file as a command left it."""
+
+    changed_at: int
+    contents: tuple[str, ...]
+
+
 class Call(Frozen):
     file: str = ""
     """Where it is noted."""
@@ -59,6 +66,9 @@ class Call(Frozen):
     """The commit that was checked out as it began."""
     log_size: int | None = None
     """The length of the reflog as it began."""
+    end_head: str | None = None
+    end_log_size: int | None = None
+    """The same two as it ended."""
     stashes: tuple[str, ...] = ()
     """If it may stash, the entries that were there as it began."""
     listings: Mapping[str, tuple[int, ...]] = NO_KEYS
@@ -67,8 +77,12 @@ class Call(Frozen):
     """A checksum of each path that it names."""
     restored: tuple[int, ...] = ()
     """The same for those whose changes it has git throw away."""
-    files: Mapping[str, tuple[str, ...]] = NO_KEYS
-    """The first few files that it names. Once it has ended, the ids of those that it changed."""
+    files: tuple[str, ...] = ()
+    """The first few files that it names. Once it has ended, those of them that it changed."""
+    left: Mapping[str, Version] = NO_KEYS
+    """The files that changed while it ran, in case they change again before git has answered."""
+    is_walked: bool = False
+    """`left` covers the whole checkout, and not only `files`."""
     git_use: GitUse = GitUse()
 
     @property
@@ -131,17 +145,25 @@ class Calls:
     def of(self, subject_id: str) -> list[Call]:
         return self._read(f"{checksum(subject_id):x}-")
 
-    def _close(self, call: Call, ended: int) -> Call:
-        from identity.git.content import changed_at, object_ids
+    def walk(self, call: Call) -> None:
+        """Note every file that an ended command may have changed. This needs no git."""
+        from identity.git.walking import files_changed
 
+        left = _versions_left(call, files_changed(call.checkout, call.was_running_at))
+        if os.path.exists(call.file):  # A hook may have dealt with it meanwhile.
+            with suppress(OSError):
+                walked = replace(call, left={**left, **call.left}, is_walked=True)
+                write_private(call.file, codec.dumps(walked))
+
+    def _close(self, call: Call, ended: int) -> Call:
         done = replace(call, ended=ended)
-        files = {
-            path: object_ids(file, call.base)
-            for path in call.files
-            if done.was_running_at(changed_at(file := os.path.join(call.checkout, path)))
-        }
+        if call.git_dir:
+            head, log_size = head_commit(call.git_dir), reflog_size(call.git_dir)
+            done = replace(done, end_head=head, end_log_size=log_size)
+        left = _versions_left(done, call.files)
         key = f"{call.file} {ended}"  # A name of its own, since the command may be run again.
-        self.begin(key, done := replace(done, files=files, file=self._path(key, done)))
+        done = replace(done, files=tuple(left), left=left, file=self._path(key, done))
+        self.begin(key, done)
         self.drop([call])
         return done
 
@@ -166,11 +188,22 @@ class Calls:
             names = [each for each in os.listdir(self._folder) if not each.startswith(".")]
         for name in (each for each in names if each.startswith(start) and each.endswith(end)):
             written_at = modified_at(file := os.path.join(self._folder, name))
-            if call := read_stored(Call, file):
+            if call := read_stored(Call, file, 64 * MEBIBYTE):
                 found.append(replace(call, file=file, began=call.began or written_at))
                 if time.time_ns() - written_at > DAY:
                     self.drop([found.pop()])
         return found
+
+
+def _versions_left(call: Call, paths: Iterable[str]) -> dict[str, Version]:
+    from identity.git.content import changed_at, object_ids
+
+    files = {path: os.path.join(call.checkout, path) for path in paths}
+    return {
+        path: Version(changed_at=at, contents=object_ids(file, call.base))
+        for path, file in files.items()
+        if call.was_running_at(at := changed_at(file))
+    }
 
 
 def checksum(text: str) -> int:

@@ -34,6 +34,8 @@ class Found(Frozen):
     call: Call
     path: str
     contents: tuple[str, ...]
+    is_overtaken: bool = False
+    """The file has been changed again or committed since the command ended."""
 
 
 class Credit(Frozen):
@@ -99,12 +101,7 @@ def credit(
         )
         is_new = (path, ids[0]) not in reported and not (before and before[1] == ids[0])
         suspects = [call for call in calls if is_new and may_have_made(call, path)]
-        author = min(suspects, key=lambda each: each.duration, default=None)
-        # A look that comes late may find that a named file has changed again since its command.
-        for call in (each for each in ended if each.files.get(path, ids)[0] != ids[0]):
-            left = call.files[path]
-            if (path, left[0]) not in reported and not (before and before[1] == left[0]):
-                found.append(Found(call=call, path=path, contents=left))
+        author = min(suspects, key=_duration, default=None)
         may_be_author = [author] if author else [c for c in calls if c.was_running_at(times[path])]
         if is_new and not all(each.ended for each in may_be_author):
             undecided += [each for each in suspects if each.ended]
@@ -115,7 +112,48 @@ def credit(
             found.append(Found(call=author, path=path, contents=tuple(dict.fromkeys(contents))))
         if path in listed:
             files[path] = times[path], ids[0]
+    seen = reported | {(path, object_id) for path, (_, object_id) in last.files.items()}
+    seen |= {(each.path, each.contents[0]) for each in found}
+    for call in ended:
+        overtaken = _overtaken(checkout, call, calls, committed[call.file])
+        found += [each for each in overtaken if (each.path, each.contents[0]) not in seen]
     return Credit(found=found, undecided=undecided, files=files)
+
+
+def _overtaken(
+    checkout: Checkout, call: Call, calls: Sequence[Call], own_commits: Files
+) -> list[Found]:
+    """Return a command's changes that a late look can no longer see in the checkout."""
+
+    def may_have_made(suspect: Call, path: str) -> bool:
+        is_short = suspect.duration <= LONG or suspect.names_around(path) or path in own_commits
+        is_plain = not (
+            suspect.is_cut_off or suspect.git_use.merges or suspect.git_use.puts == "any"
+        )
+        return suspect.was_running_at(call.left[path].changed_at) and (
+            suspect.names(path) or (is_short and is_plain)
+        )
+
+    later = checkout.moves_since(call.end_log_size) if call.left else None
+    committed_later = _files_committed(checkout, later or ())
+    own = [
+        path
+        for path, left in call.left.items()
+        if path in committed_later or changed_at(checkout.absolute(path)) != left.changed_at
+        if is_file_path(path)
+        if call is min((c for c in calls if may_have_made(c, path)), key=_duration, default=None)
+    ]
+    head = call.end_head or call.base or "HEAD"
+    in_head = checkout.object_ids(f"{head}:{path}" for path in own)
+    return [
+        Found(call=call, path=path, contents=call.left[path].contents, is_overtaken=True)
+        for path in own
+        if path in own_commits or in_head[f"{head}:{path}"] not in call.left[path].contents
+    ]
+
+
+def _duration(call: Call) -> int:
+    return call.duration
 
 
 def _was_moved_in(checkout: Checkout, call: Call, path: str) -> bool:
@@ -155,13 +193,19 @@ def _is_its_own(
 
 
 def _committed_by(checkout: Checkout, call: Call) -> Files:
-    """Return the files that were committed since a command began, as they were committed."""
+    """Return the files that were committed while a command ran, as they were committed."""
     moves = checkout.moves_since(call.log_size)
+    if moves and (later := checkout.moves_since(call.end_log_size)):
+        moves = moves[: -len(later)]
     if moves is None and call.git_use.acts and call.base != checkout.head:
         since = f"--max-age={call.began // 10**9}"
         commits = checkout.commits(checkout.head, f"^{call.base or ''}", options=[since])
         moves = [Move(start="", to=each, action="commit") for each in commits]
-    steps = ((each.to, each.start) for each in moves or () if each.commits)
+    return _files_committed(checkout, moves or ())
+
+
+def _files_committed(checkout: Checkout, moves: Sequence[Move]) -> Files:
+    steps = ((each.to, each.start) for each in moves if each.commits)
     return {p: id for files in checkout.changed_by(steps).values() for p, id in files.items()}
 
 

@@ -64,11 +64,13 @@ def look_at(
     vanished = [e for e in last.vanished if time.time_ns() - e.changed_at < _MAY_COME_BACK_FOR]
     known += _bring_back(registry.store, checkout, vanished, ended)
     try:
-        credited, found, changed = _find(registry, checkout, name, noted, last, known, not seconds)
+        credited, found, changed, overtaken = _find(
+            registry, checkout, name, noted, last, known, not seconds
+        )
     except Unanswered as error:
         return error
     is_slow = time.monotonic() - began > _SECONDS_IN_A_HOOK if ended else last.is_slow
-    edits = _store(registry, checkout, noted, found, changed)
+    edits = _store(registry, checkout, noted, found, changed, overtaken)
     log_size = last.log_size if is_rebasing(git_dir) else checkout.log_size
     vanished = [each for each in vanished if each not in known] + [
         replace(old, changed_at=new.changed_at)
@@ -117,8 +119,8 @@ def _find(
     last: LastLook,
     known: Sequence[EditedFile],
     is_in_a_hook: bool,
-) -> tuple[Credit, list[EditedFile], Changed]:
-    """Return what was credited, that as edits, and the known edits that have changed."""
+) -> tuple[Credit, list[EditedFile], Changed, Changed]:
+    """Return what was credited, that as edits, and what has changed of known and of new edits."""
     credited, changes = Credit(found=[], undecided=[], files=dict(last.files)), None
     times = {each.path: changed_at(checkout.absolute(each.path)) for each in known}
     if any(each.ended and not each.is_a_reminder for each in calls):
@@ -157,7 +159,11 @@ def _find(
         for old, new in zip(known, settled, strict=False)
         if old != new and not (_has_gone(old, new) and cause_of(busy, new.changed_at))
     ]
-    return credited, settled[len(known) :], changed
+    new = settled[len(known) :]
+    overtaken = [
+        (a, b) for a, b, f in zip(found, new, credited.found, strict=True) if f.is_overtaken
+    ]
+    return credited, new, changed, overtaken
 
 
 def _as_edit(site: str, checkout: Checkout, name: str, found: Found, at: int) -> EditedFile:
@@ -182,6 +188,7 @@ def _store(
     calls: Sequence[Call],
     found: Sequence[EditedFile],
     changed: Changed,
+    overtaken: Changed,
 ) -> list[EditedFile]:
     """Store a look's findings, and return the edits whose overlaps may have changed."""
     if not (found or changed):
@@ -196,7 +203,7 @@ def _store(
         stored = set(store.edits.of_same_paths(old for old, _ in changed))
         changed = [(old, new) for old, new in changed if old in stored]  # unless edited meanwhile
         store.edits.put(new for _, new in changed)
-        leave_news(store, Authors(store, Presence(registry)), checkout, calls, changed)
+        leave_news(store, Authors(store, Presence(registry)), checkout, calls, changed + overtaken)
         touched = {new.key: new for old, new in changed if replace(old, is_checked=True) != new}
         for session_id, edits in by_author.items():
             if agent := store.agents.get(heirs[session_id]):

@@ -56,9 +56,7 @@ def begin_call(
             listings=dict(islice(_listings(root, dict.fromkeys(listed)), _FOLDERS_LISTED)),
             named=tuple(map(checksum, paths)),
             restored=tuple(map(checksum, restored[checkout])),
-            files=dict.fromkeys(
-                islice((e for e in files if os.path.lexists(f"{root}/{e}")), _FILES_KEPT), ()
-            ),
+            files=tuple(islice((e for e in files if os.path.lexists(f"{root}/{e}")), _FILES_KEPT)),
             git_use=reach.git_use,
         )
         Calls(registry.root).begin(key, call)

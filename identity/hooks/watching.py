@@ -104,6 +104,7 @@ class Watch:
                 )
             )
         elif fault:
+            self.has_work_left |= bool(self._ended)  # Its files are noted without git.
             problem_log.note_problem(self._registry.root, "git", str(fault))
 
     def _with_branch(
@@ -148,6 +149,8 @@ def look_later(registry: Registry, process: Process | None) -> bool:
     from identity.edits.looking import look_at
     from identity.edits.overlaps import judge_and_store
 
+    for call in (each for each in ended if not (each.is_a_reminder or each.is_walked)):
+        calls.walk(call)
     for root, git_dir in {(each.checkout, each.git_dir) for each in ended}:
         own = [each for each in ended if each.checkout == root]
         calls.drop(each for each in own if each.is_a_reminder)

@@ -1,5 +1,6 @@
 """agent-id disturbs no repository, and a slow or missing git only delays its answers."""
 
+import shutil
 from unittest import mock
 
 import pytest
@@ -137,3 +138,68 @@ def test_a_late_look_still_credits_a_file_that_has_changed_again(
     bob.edit("long.py")
     machine.work()
     assert warns(ada.prompt()) and warns(bob.prompt())
+
+
+@pytest.fixture
+def while_git_fails(home, machine):
+    """Run a script that names no file while git fails. Git works again afterwards."""
+    write_program(home.path / "stub/git", "raise SystemExit(1)")
+
+    def run(conversation, script):
+        (home.path / "script").write_text(script)
+        with mock.patch.dict(machine.registry.env, PATH=f"{home.path}/stub:{home.env['PATH']}"):
+            conversation.run("sh ~/script")
+            machine.work()
+
+    return run
+
+
+def test_a_scripts_change_keeps_its_author_when_it_is_changed_again_first(
+    machine, talk, shop, while_git_fails
+):
+    ada, bob = talk("A"), talk("B")
+    (shop / ".gitignore").write_text("out/\n")
+    while_git_fails(ada, "echo A >> pay.py; touch long.py; mkdir out; echo A > out/built")
+    for path in ("pay.py", "long.py", "out/built"):
+        bob.edit(path)
+    assert warns(ada.prompt())
+    assert mine(ada) == ["pay.py"] and ada.snapshot.files == ("pay.py",)
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "news"),
+    [
+        ("git checkout .", "discarded", "threw it away"),
+        ("git commit -am All", "committed", "commit"),
+    ],
+)
+def test_an_author_hears_what_became_of_a_change_before_git_saw_it(
+    home, machine, talk, shop, while_git_fails, line, status, news
+):
+    ada, bob = talk("A"), talk("B")
+    while_git_fails(ada, "echo A >> pay.py")
+    bob.run(line)
+    assert statuses(machine, "pay.py") == {"A": status}
+    told = ada.prompt()
+    assert news in told and bob.name in told and "pay.py" in told
+
+
+def test_a_git_that_takes_a_second_gives_the_same_answers(
+    home, machine, talk, shop, worktree, monkeypatch
+):
+    monkeypatch.setattr("identity.edits.looking._SECONDS_IN_A_HOOK", 0.2)
+    ada, bob = talk("A"), talk("B", cwd=worktree)
+    ada.edit("pay.py")
+    (home.path / "script").write_text("echo B > pay.py")
+    # While git is thinking, the user saves the file too.
+    (slow := home.path / "stub/git").parent.mkdir()
+    slow.write_text(
+        '#!/bin/sh\ncase "$*" in *status*) sleep 1; grep -q user "$5/pay.py" || echo user >> "$5/pay.py"; esac\n'
+        f'exec {shutil.which("git")} "$@"\n'
+    )
+    slow.chmod(0o755)
+    with mock.patch.dict(machine.registry.env, PATH=f"{slow.parent}:{home.env['PATH']}"):
+        assert bob.run("sh ~/script") is None
+        machine.work()
+    assert warns(bob.prompt()) and warns(ada.prompt())
+    assert mine(bob) == ["pay.py"]

@@ -5,6 +5,7 @@ import pytest
 
 from tests.lab.driver import Resource, Shell, Tool
 from tests.lab.terminal import terminal
+from tests.support.edits import commit
 
 pytestmark = pytest.mark.harness
 
@@ -71,3 +72,22 @@ def test_a_dialog_outlives_its_terminal_and_go_says_how_to_answer_it(home, real,
             screen.wait(lambda _: standing() == ["idle finished"])
     finally:
         subprocess.run(["codex", "app-server", "daemon", "stop"], env=agent.env)
+
+
+def test_an_overlap_is_listed_in_a_sandbox_where_nothing_can_be_written(home, real):
+    agent, side = real("codex"), home.path / "side"
+    home.repository(home.project)
+    (home.project / "pay.py").write_text("pay\n")
+    commit(home)
+    home.git("worktree", "add", side)
+    for session_id, folder in (("A", home.project), ("B", side)):
+        (folder / "pay.py").write_text(session_id)
+        home.run("register", session_id, cwd=folder)
+        home.run("annotate", session_id, "--file", "pay.py", cwd=folder)
+    (side / "pay.py").write_text("Changed again, so the two must be merged afresh")
+    script = "mktemp || touch here || AGENT_ID_SESSION_ID=A agent-id whoami --json"
+    sandbox = ["codex", "sandbox", "-c", "sandbox_mode=read-only", "--", "sh", "-c", script]
+    done = subprocess.run(sandbox, env=agent.env, cwd=home.project, capture_output=True, text=True)
+    assert done.stdout.startswith("{"), done
+    (overlap,) = json.loads(done.stdout)["overlaps"]
+    assert (overlap["file"], overlap["conflict"]) == ("pay.py", True)
