@@ -20,7 +20,9 @@ from identity.model.agent import ListScope, SignalledState, State
 from identity.model.errors import Refused, Unavailable
 from identity.model.results import (
     AgentInfo,
+    BriefAgent,
     BriefDiscovery,
+    BriefWaited,
     BriefWhoAmI,
     Configured,
     Discovery,
@@ -77,6 +79,26 @@ class _Filters(TypedDict, total=False):
     session_id: str | None
 
 
+class _Fields(TypedDict, total=False):
+    """The same for `annotate`."""
+
+    summary: str | None
+    state: SignalledState | None
+    cwd: _Path | None
+    alias: str | None
+    waiting_on: str | None
+    files: Sequence[_Path]
+    extensions: Mapping[str, Any] | None
+    clear: Sequence[str]
+    session_id: str | None
+
+
+class _WaitOptions(TypedDict, total=False):
+    next_turn: bool
+    timeout_seconds: float | None
+    session_id: str | None
+
+
 class Tools:
     """The tools, on whichever request `open_request` gives for a session id."""
 
@@ -107,6 +129,14 @@ class Tools:
         request = self._request(session_id)
         return replies.agent_info(request.register(family=family, realm=realm, cwd=_as_text(cwd)))
 
+    @overload
+    def annotate(
+        self, *, brief: Literal[False] = False, **fields: Unpack[_Fields]
+    ) -> AgentInfo: ...
+
+    @overload
+    def annotate(self, *, brief: Literal[True], **fields: Unpack[_Fields]) -> BriefAgent: ...
+
     @_checked
     def annotate(
         self,
@@ -119,8 +149,9 @@ class Tools:
         files: Sequence[_Path] = (),
         extensions: Mapping[str, Any] | None = None,
         clear: Sequence[str] = (),
+        brief: bool = False,
         session_id: str | None = None,
-    ) -> AgentInfo:
+    ) -> AgentInfo | BriefAgent:
         """Say what the caller is doing. Whatever is not named stays as it is."""
         fields, owners = split_clear(clear)
         annotation = Annotation(
@@ -134,7 +165,8 @@ class Tools:
             clear=fields,
             clear_extensions=owners,
         )
-        return replies.agent_info(self._request(session_id).annotate(annotation))
+        snapshot = self._request(session_id).annotate(annotation)
+        return replies.brief_agent(snapshot) if brief else replies.agent_info(snapshot)
 
     @overload
     def discover(
@@ -182,6 +214,16 @@ class Tools:
             self._request(session_id).lookup(identifier), with_extensions=True
         )
 
+    @overload
+    def wait(
+        self, identifier: str, *, brief: Literal[False] = False, **options: Unpack[_WaitOptions]
+    ) -> Waited: ...
+
+    @overload
+    def wait(
+        self, identifier: str, *, brief: Literal[True], **options: Unpack[_WaitOptions]
+    ) -> BriefWaited: ...
+
     @_checked
     def wait(
         self,
@@ -189,8 +231,9 @@ class Tools:
         *,
         next_turn: bool = False,
         timeout_seconds: float | None = None,
+        brief: bool = False,
         session_id: str | None = None,
-    ) -> Waited:
+    ) -> Waited | BriefWaited:
         """Return when an agent has finished its turn, needs the user or has stopped.
 
         The time-out is 25 seconds by default.
@@ -200,12 +243,13 @@ class Tools:
         program = harnesses.program_named(client and client.name)
         default = program.wait_seconds if program else rules.WAIT_SECONDS
         awaited = Wait(
-            identifier=identifier,
+            identifiers=(identifier,),
             next_turn=next_turn,
             timeout_seconds=default if timeout_seconds is None else timeout_seconds,
             is_cancelled=client and client.is_cancelled,
         )
-        return replies.waited(request.wait(awaited))
+        (ending,) = request.wait(awaited)
+        return replies.brief_waited(ending) if brief else replies.waited(ending)
 
     @_checked
     def prime(self, *, prelude: bool = False, session_id: str | None = None) -> str:

@@ -11,21 +11,22 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from identity import harnesses
-from identity.agents.find import find_agent, require_agent, require_latest
+from identity.agents.find import find_agent, require_agent, require_latest, the_only, working_in
 from identity.agents.location import absolute_directory, place_of
 from identity.agents.me import Me
 from identity.agents.presence import RECHECK_SECONDS, Presence
 from identity.agents.register import begin_write, note_call, register, require_session
-from identity.agents.saving import record_deaths, save
+from identity.agents.saving import note_visit, record_deaths, save
 from identity.callers.caller import Caller, Sender
 from identity.callers.launch import Label
 from identity.callers.resolve import harness_caller, is_worker, resolve, resolve_registrant
 from identity.git.project import Place
 from identity.harnesses.protocol import call_key
-from identity.model.agent import Agent, StateChange
+from identity.model.agent import Agent, Signal
 from identity.model.clock import LATEST
 from identity.model.errors import AgentIdError, Damaged, Refused, Unavailable
 from identity.model.frozen import replace
+from identity.model.log import StateChange
 from identity.model.revisions import InstructionChange, Revision
 from identity.model.rules import FILES_IN_A_LOOKUP
 from identity.model.text import quoted
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
     from identity.model.results import BriefWhoAmI, WhoAmI
     from identity.profiles.verbs import Profiles
     from identity.store.batches import Progress
+    from identity.views.for_people.details import Details
     from identity.views.for_people.overview import Overview
     from identity.views.for_people.status_line import StatusLine, SubagentLine
     from identity.views.roster import Roster
@@ -234,34 +236,47 @@ class Request:
         return Listing(choose_scope(me.place, query), snapshots(), query.limit)
 
     def roster(self, query: "Query") -> "Roster":
-        """Return the list as an editor shows it, with those who need the user first."""
-        from identity.agents.discover import COUNTED_UP_TO
-        from identity.views.roster import ROWS_IN_AN_EDITOR, build_roster
+        """Return the list with those who need the user first."""
+        from identity.views.roster import build_roster
 
-        listing, agents = self._with_the_blocked(replace(query, limit=COUNTED_UP_TO))
-        return build_roster(
-            self.registry, self._presence, self._me, listing, agents, ROWS_IN_AN_EDITOR
-        )
+        listing, agents = self.with_the_blocked(query)
+        return build_roster(self.registry, self._presence, self._me, listing, agents)
+
+    def with_the_blocked(self, query: "Query") -> tuple["Listing", list["Snapshot"]]:
+        """Return the most recently active agents, and any others that need the user."""
+        from identity.agents.discover import COUNTED_UP_TO
+
+        agents = list(listing := self.discover(replace(query, limit=COUNTED_UP_TO)))
+        if listing.truncated and query.state in (None, "blocked"):
+            agents = _joined(agents, self.discover(replace(query, state="blocked", limit=0)))
+        return listing, agents
 
     def overview(self, query: "Query") -> "Overview":
-        from identity.agents.discover import COUNTED_UP_TO
         from identity.agents.instruction_log import describe, unseen
         from identity.views.for_people.overview import Overview, interrupted_query
         from identity.views.roster import build_roster
 
         me, presence = self._me, self._presence
-        listing, agents = self._with_the_blocked(query)
+        listing, agents = self.with_the_blocked(query)
         if interrupted := interrupted_query(self._store, presence, query):
             agents = _joined(agents, self.discover(interrupted))
-        roster = build_roster(self.registry, presence, me, listing, agents, COUNTED_UP_TO)
         audience = None if listing.scope == "all" else me.audience
-        proposals = self._store.revisions.history(audience, "pending", any_role=True)
         return Overview(
-            roster=roster,
-            proposals=proposals,
+            roster=build_roster(self.registry, presence, me, listing, agents),
+            proposals=self._store.revisions.history(audience, "pending", any_role=True),
             unseen=[describe(self._store, each) for each in unseen(self._store)],
             faults=load_settings(self.sender.env).faults,
+            lost=0 if agents else len(self.lost()),
         )
+
+    def details(self, identifier: str) -> "Details":
+        from identity.views.for_people.details import read_details
+
+        agent = require_agent(self._store, self._presence, identifier)
+        self._presence.state(agent)
+        self._record_deaths()
+        is_for_a_person = not self._me.caller.is_agent
+        return read_details(self.registry, self._presence, agent, is_for_a_person=is_for_a_person)
 
     def watch(self, read: Callable[["Request"], _Result]) -> Iterator[_Result | Unavailable]:
         """Yield what `read` finds, or why it cannot, again whenever that may have changed."""
@@ -274,44 +289,65 @@ class Request:
                     yield error
                 watcher.wait(RECHECK_SECONDS)
 
-    def wait(self, awaited: "Wait") -> "Ending":
+    def wait(self, awaited: "Wait") -> list["Ending"]:
         from identity.agents.wait import wait
 
         return wait(self.registry, self._me.agent, awaited)
 
     def log(
-        self, identifier: str | None = None, *, span: int = LATEST, follow: bool = False
-    ) -> Iterator[StateChange | InstructionChange]:
-        """Yield one agent's changes or everyone's, over the last `span` nanoseconds."""
-        from identity.agents.discover import AgentLists
-        from identity.agents.log import follow_log, read_log
+        self,
+        identifier: str | None = None,
+        *,
+        span: int = LATEST,
+        follow: bool = False,
+        turns: bool = False,
+    ) -> Iterable[StateChange | InstructionChange]:
+        """Return one agent's changes or turns, or everyone's, over the last `span` nanoseconds."""
+        from identity.agents.log import follow_log, read_log, read_turns
 
         store, presence = self._store, self._presence
         agent = None if identifier is None else require_agent(store, presence, identifier)
         session_id, since = agent and agent.session_id, presence.now - span
         if follow:
-            return follow_log(self.registry, session_id, since)
-        dead = AgentLists(store, presence).dead()
-        self._record_deaths()
+            return follow_log(self.registry, session_id, since, turns=turns)
+        dead = self._find_and_record_deaths()
+        if turns:
+            return read_turns(store, presence, session_id, since)
         return read_log(store, session_id, since, presence.now, dead)
 
     def route_to_pane(self, identifier: str | None) -> "Route":
-        """Return the command that shows an agent, by default the one blocked longest."""
-        from identity.agents.reach import Route, blocked_longest, command_to_show
+        """Return the command that shows an agent, by default the next that awaits the user."""
+        from identity.agents.reach import Route, command_to_show, route_to_next
 
-        store, presence = self._store, self._presence
         if identifier is None:
-            agent = blocked_longest(store, presence)
-        else:
-            agent = require_agent(store, presence, identifier)
-        command = command_to_show(self.registry, presence, self.sender, agent)
+            return route_to_next(self.registry, self._presence, self.sender)
+        agent = require_latest(self._store, self._presence, identifier)
+        command = command_to_show(self.registry, self._presence, self.sender, agent)
         return Route(agent=agent, command=command)
+
+    def note_visit(self, route: "Route") -> None:
+        """Call this when a route is taken, so that its agent no longer counts as unseen."""
+        if not route.command.caveat:
+            note_visit(self._store, route.agent.session_id)
+
+    def lost(self) -> list["Snapshot"]:
+        """Return the agents that were lost together, as to a reboot."""
+        from identity.agents.lost import lost_agents
+
+        self._find_and_record_deaths()
+        return list(map(self._snapshot, lost_agents(self._store, self._presence, self.sender.env)))
 
     def plan_resumption(self, identifier: str) -> "Resumption":
         from identity.agents.resume import plan_resumption
 
-        agent = require_agent(self._store, self._presence, identifier)
-        return plan_resumption(self._store, self._presence, agent, self.sender.env)
+        store, presence = self._store, self._presence
+        agent = find_agent(store, presence, identifier)
+        if agent is None:
+            lost = working_in(presence, identifier, (each.agent for each in self.lost()))
+            agent = the_only(presence, identifier, lost) or require_agent(
+                store, presence, identifier
+            )
+        return plan_resumption(store, presence, agent, self.sender.env)
 
     def begin_resumption(self, plan: "Resumption") -> None:
         """Call this just before this process becomes the agent's harness."""
@@ -397,6 +433,13 @@ class Request:
         if self._presence.found_dead:
             record_deaths(self._store, self._presence)
 
+    def _find_and_record_deaths(self) -> dict[Agent, Signal]:
+        from identity.agents.discover import AgentLists
+
+        dead = AgentLists(self._store, self._presence).dead()
+        self._record_deaths()
+        return dead
+
     def _follow_repository(self, place: Place) -> None:
         """Bring a repository's data to its present name, if the registry can be written now."""
         from identity.projects.following import follow_repository
@@ -435,13 +478,6 @@ class Request:
         edits = self._store.edits.of(agent.session_id, FILES_IN_A_LOOKUP) if agent.files else ()
         files = tuple(dict.fromkeys(openable_path(edit, agent) for edit in edits))
         return replace(self._snapshot(agent), files=files or agent.files)
-
-    def _with_the_blocked(self, query: "Query") -> tuple["Listing", list["Snapshot"]]:
-        """Return a listing and its agents, with any beyond its limit that need the user."""
-        agents = list(listing := self.discover(query))
-        if listing.truncated and not query.state:
-            agents = _joined(agents, self.discover(replace(query, state="blocked")))
-        return listing, agents
 
     def _me_in(self, given: "StatusLineInput") -> Me:
         sender = replace(self.sender, directory=given.directory or self.sender.directory)

@@ -110,6 +110,7 @@ class Annotate(Arguments):
     files: _Paths = []
     extensions: _Object = None
     clear: _Names = []
+    brief: bool = False
 
 
 class Discover(Arguments):
@@ -137,6 +138,7 @@ class Wait(Arguments):
     identifier: str
     next_turn: bool = False
     timeout_seconds: float | None = None
+    brief: bool = False
 
 
 class Prime(Arguments):

@@ -1,6 +1,7 @@
 """The tools: what each one declares, and the call to the core behind it."""
 
 import json
+import time
 from dataclasses import dataclass
 
 from mcp import types
@@ -99,11 +100,15 @@ def call(
     if isinstance(result, str):
         return types.CallToolResult(content=[_text(result + footnote)])
     remarks = {"ignored": ignored} if ignored else {}
+    meta = None
     if isinstance(result, Roster):
+        meta = {panel.FOR_THE_PAGE: {"asking": result.asking, "listed_at": time.time() * 1000}}
         reply, text = safe_json(panel_data(result) | remarks), markdown(result) + footnote
     else:
         reply = text = safe_json(result.to_dict() | remarks)
-    return types.CallToolResult(content=[_text(text)], structured_content=json.loads(reply))
+    return types.CallToolResult(
+        content=[_text(text)], structured_content=json.loads(reply), _meta=meta
+    )
 
 
 def _run(request: Request, name: str, given: arguments.Arguments) -> Frozen | str:

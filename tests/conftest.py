@@ -13,7 +13,7 @@ from tests.support.conversation import Conversation
 from tests.support.home import SERVER, Home, install_without_warming
 from tests.support.in_process import GENEROUS_LIMITS
 from tests.support.machine import Machine
-from tests.support.portable import WINDOWS, needs_posix
+from tests.support.portable import WINDOWS, needs_posix, write_program
 from tests.support.stand_in import StandIn
 from tests.support.tmux import running_tmux
 
@@ -149,3 +149,13 @@ def pass_time(monkeypatch):
     skipped = [0]
     monkeypatch.setattr(time, "time_ns", lambda: next(ticks) + sum(skipped))
     return lambda seconds: skipped.append(int(seconds * 10**9))
+
+
+@pytest.fixture
+def fake_claude(home, tmux):
+    """Puts a `claude` on the PATH of tmux's shells. Returns what lists the sessions it resumed."""
+    (resumed := home.path / "resumed").touch()
+    source = f"print(sys.argv[2], file=open({str(resumed)!r}, 'a'))"
+    write_program(home.path / "bin/claude", source)
+    tmux("set-option", "-g", "default-command", f"PATH={home.path}/bin:$PATH exec sh")
+    return lambda: sorted(resumed.read_text().split())

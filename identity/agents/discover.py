@@ -98,9 +98,9 @@ class AgentLists:
             agent
             for agent in self._running(Selection(checkout=place.checkout), count + 1)
             if not family & {agent.session_id, agent.launch.parent}
-            # A name that was only reserved, with no process and no signal, is not at work.
+            # A name that was only reserved is not at work, nor is an agent that has had no prompt.
             if (agent.life.real_processes or agent.life.own_signal)
-            if self._presence.is_local(agent)
+            if agent.life.phase != "new" and self._presence.is_local(agent)
         )
         return list(islice(others, count))
 

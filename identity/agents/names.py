@@ -28,13 +28,13 @@ def _pick(kind: str) -> str:
 
 
 def reserve_free_name(store: Store, family: str | None, realm: str) -> Name:
-    """Pick a name at random. As a family fills up, first names double: `Ada-rosa`."""
+    """Pick a name whose first part no running agent has. If few are left it doubles: `Ada-rosa`."""
     attempt = 0
     while True:
         parts = 1 + attempt // _TRIES_PER_LENGTH
         first = "-".join(_pick("first") for _ in range(parts)).capitalize()
         name = Name(first=first, family=family or _pick("family"), realm=realm)
-        if name.first != name.family and store.agents.reserve_name(name.slug):
+        if name.first != name.family and store.agents.reserve_name(name):
             return name
         attempt += 1
 

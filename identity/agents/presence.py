@@ -22,6 +22,7 @@ from identity.sources import herdr
 from identity.sources.processes import hostname
 from identity.sources.settings import load_settings
 from identity.store.registry import Registry
+from identity.turns.alerts import unseen_since
 from identity.turns.published import with_published
 from identity.turns.state import LISTED_FOR, current_state, is_quiet_chat, stop_signal
 
@@ -108,7 +109,7 @@ class Presence:
     def shown(self, agent: Agent) -> Agent:
         """Return the agent without any text from its harness that is private."""
         has_text = agent.summary or agent.title
-        return as_shown(agent, hides_all=self._hides_titles) if has_text else agent
+        return as_shown(agent, hides_all=self.hides_titles) if has_text else agent
 
     def summary(self, agent: Agent) -> Summary | None:
         """Return its summary, else its harness's title, which can change with no hook."""
@@ -121,6 +122,15 @@ class Presence:
         if text is None or (shown.title and shown.title.text == text):
             return shown.title
         return Summary(text=text, at=agent.updated_at, automatic=True)
+
+    def asking(self, agent: Agent) -> str | None:
+        """Return what the agent's oldest open dialog asks. It is for people only."""
+        dialogs = self.facts(agent).dialogs if self.state(agent).value == "blocked" else ()
+        return dialogs[0].asking if dialogs and not self.hides_titles else None
+
+    def unseen_since(self, agent: Agent) -> int | None:
+        """Return when it finished a turn that the user has yet to come back to, if it has."""
+        return unseen_since(agent, self.facts(agent)) if self.state(agent).value == "idle" else None
 
     def address(self, agent: Agent) -> str | None:
         """Return what the harness's own messaging calls the agent, while it runs."""
@@ -161,10 +171,10 @@ class Presence:
         return self.herdr_panes.get(agent.session_id, []) if self.herdr_panes else []
 
     def _shows_title(self, agent: Agent) -> bool:
-        return agent.launch.shows_titles and not self._hides_titles
+        return agent.launch.shows_titles and not self.hides_titles
 
     @cached_property
-    def _hides_titles(self) -> bool:
+    def hides_titles(self) -> bool:
         return load_settings(self._registry.env).auto_summary == "off"
 
     @cached_property

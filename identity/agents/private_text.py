@@ -1,14 +1,14 @@
-"""The one filter for text taken from a harness: titles, addresses, prompts and their summaries.
+"""The one filter for text taken from a harness: titles, addresses, dialogs and prompts.
 
 Such text may repeat whatever the user typed. In doubt, it is held back.
 """
 
 import re
 
-from identity.model.agent import Agent
+from identity.model.agent import Agent, Summary
 from identity.model.events import Event
 from identity.model.frozen import replace
-from identity.model.rules import fit_summary
+from identity.model.rules import fit_asking, fit_summary
 from identity.model.text import Json, one_line
 from identity.sources.config_file import AutoSummary
 
@@ -43,12 +43,15 @@ def as_summary(text: str | None) -> str | None:
 
 
 def without_private_text(event: Event, mode: AutoSummary) -> Event:
-    """Return the event with no prompt, and only the summary and title that may be stored."""
-    if not (event.prompt or event.summary or event.title):
+    """Return the event with no prompt, and only those of its texts that may be stored."""
+    if not (event.prompt or event.summary or event.title or event.asking):
         return event
     texts = {"model": event.summary, "prompt": _task_in(event.prompt) if mode == "prompt" else None}
     title = None if mode == "off" else as_summary(event.title)
-    return replace(event, prompt=None, summary=as_summary(texts.get(mode)), title=title)
+    asking = None if mode == "off" or event.kind != "blocked" else event.asking
+    asking = fit_asking(asking) if asking and is_shareable(asking) else None
+    summary = as_summary(texts.get(mode))
+    return replace(event, prompt=None, summary=summary, title=title, asking=asking)
 
 
 def as_shown(agent: Agent, *, hides_all: bool) -> Agent:
@@ -56,9 +59,13 @@ def as_shown(agent: Agent, *, hides_all: bool) -> Agent:
     hidden: Json = {
         field: None
         for field, each in (("summary", agent.summary), ("title", agent.title))
-        if each and each.automatic and (hides_all or not is_shareable(each.text))
+        if each and is_private(each, hides_all=hides_all)
     }
     return replace(agent, **hidden) if hidden else agent
+
+
+def is_private(summary: Summary, *, hides_all: bool) -> bool:
+    return summary.automatic and (hides_all or not is_shareable(summary.text))
 
 
 def _task_in(prompt: str | None) -> str | None:

@@ -23,26 +23,39 @@ class Route(Frozen):
     command: panes.Command
 
 
-def blocked_longest(store: Store, presence: Presence) -> Agent:
-    """Return the agent that has needed the user longest, preferring one that `go` can show."""
-    blocked = list(AgentLists(store, presence).discover(Place(), Query(state="blocked", limit=0)))
-    if not blocked:
-        raise Refused("no agent needs you now; name one, as `agent-id discover` lists them")
+def route_to_next(registry: Registry, presence: Presence, sender: Sender) -> Route:
+    """Return the way to the agent that the user should see next, of those that can be shown."""
+    faults = []
+    for agent in awaiting_the_user(registry.store, presence):
+        try:
+            return Route(agent=agent, command=command_to_show(registry, presence, sender, agent))
+        except Refused as error:
+            faults.append(error)
+    raise next(iter(faults), None) or Refused(
+        "no agent needs you now; name one, as `agent-id discover` lists them"
+    )
 
-    def order(agent: Agent) -> tuple[bool, int]:
-        can_be_shown = agent.launch.terminal and presence.is_local(agent)
-        return not can_be_shown, presence.state(agent).at
 
-    return min(blocked, key=order)
+def awaiting_the_user(store: Store, presence: Presence) -> list[Agent]:
+    """Return the blocked and then the finished, each longest first.
+
+    A blocked one that the user has been to and left as it is goes to the back.
+    """
+    queue = []
+    for agent in AgentLists(store, presence).discover(Place(), Query(limit=0)):
+        state, visited_at = presence.state(agent), agent.life.visited_at
+        if state.value == "blocked":
+            queue.append(((0, state.at) if visited_at < state.at else (2, visited_at), agent))
+        elif finished_at := presence.unseen_since(agent):
+            queue.append(((1, finished_at), agent))
+    return [agent for _, agent in sorted(queue, key=lambda each: each[0])]
 
 
 def command_to_show(
     registry: Registry, presence: Presence, sender: Sender, agent: Agent
 ) -> panes.Command:
     if presence.state(agent).value == "stopped":
-        successor = registry.store.agents.get_if_readable(agent.life.successor)
-        also = f", or go to {successor.name}, which took its place" if successor else ""
-        raise Refused(f"{agent.name} has stopped; run `agent-id resume {agent.name.slug}`{also}")
+        raise Refused(f"{agent.name} has stopped; run `agent-id resume {agent.name.slug}`")
     require_local(registry.store.site, presence, agent)
     program = harnesses.program_named(agent.launch.harness)
     if (terminal := agent.launch.terminal) is None and agent.launch.in_daemon and program:

@@ -28,7 +28,7 @@ class Resumption(Frozen):
 
 
 def plan_resumption(store: Store, presence: Presence, agent: Agent, env: Environment) -> Resumption:
-    program = _require_resumable(store, presence, agent)
+    program = require_resumable(store, presence, agent)
     launch, mode, resume = agent.launch, agent.reading.permission_mode, program.resume
     # Harnesses file a conversation under the directory in which it began.
     directory = agent.location.launch_dir or agent.location.directory
@@ -81,7 +81,7 @@ def show_as_resumed(registry: Registry, sender: Sender, agent: Agent) -> None:
             save(store, presence, replace(before, life=life, launch=launch), before)
 
 
-def _require_resumable(store: Store, presence: Presence, agent: Agent) -> Program:
+def require_resumable(store: Store, presence: Presence, agent: Agent) -> Program:
     name, launch = agent.name, agent.launch
     if launch.parent:
         parent = store.agents.get_if_readable(launch.parent)

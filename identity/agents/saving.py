@@ -5,14 +5,16 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from identity.agents.presence import Presence
-from identity.model.agent import Agent, Guarded, Life, Signal, state_change
+from identity.model.agent import Agent, Life, Signal
 from identity.model.clock import DAY
 from identity.model.errors import Unavailable
 from identity.model.frozen import replace
+from identity.model.log import EndedTurn, Guarded, StateChange, state_change
 from identity.model.rules import LOG_DAYS
 from identity.store.selection import Selection
 from identity.store.store import Store
 from identity.turns.facts import stop
+from identity.turns.history import departure, ended_turn
 from identity.turns.state import recorded_state
 
 _SHARE_OF_LOCK_TIMEOUT = 0.15
@@ -56,7 +58,14 @@ def correct_life(store: Store, presence: Presence, agent: Agent, life: Life) -> 
 
 def amend(store: Store, agent: Agent, before: Agent) -> Agent:
     """Store a change that is no activity of the agent's, and leaves its state as it is."""
-    return store.agents.save(agent, before)
+    return store.agents.save(_log_turn(store, agent, before), before)
+
+
+def note_visit(store: Store, session_id: str) -> None:
+    """Store that the user has been taken to an agent, if the registry can be written now."""
+    with suppress(Unavailable), store.writing():
+        if agent := store.agents.get_to_change(session_id):
+            amend(store, replace(agent, life=replace(agent.life, visited_at=store.now())), agent)
 
 
 def save_role(store: Store, presence: Presence, agent: Agent, before: Agent) -> Agent:
@@ -107,17 +116,53 @@ def relocate(store: Store, session_id: str, change: Callable[[Agent], Agent]) ->
 def _save_and_log(store: Store, presence: Presence, agent: Agent, before: Agent | None) -> Agent:
     now, state = presence.now, recorded_state(agent.life)
     last = before and recorded_state(before.life)
-    changes: list[tuple[int, Signal]] = []
+    lines, death = [], None
     if before is None:
         store.log.trim(now - LOG_DAYS * DAY)
     elif death := _unseen_death(presence, before, agent):
-        changes.append((now - 1, last := death))
+        lines.append(_line(before, last := death, now - 1))
     if state and not (last and (last.value, last.reason) == (state.value, state.reason)):
-        changes.append((now, state))
-    for number, (at, signal) in enumerate(changes, agent.changes_logged):
-        store.log.add(state_change(agent, signal, at), number)
-    agent = replace(agent, changes_logged=agent.changes_logged + len(changes))
-    return store.agents.save(agent, before)
+        lines.append(_line(agent, state, now))
+    if before and before.life.in_turn and _turn_began_at(before) != _turn_began_at(agent):
+        left_open = ended_turn(before, "interrupted" if death else "unknown")
+        lines += [_turn_line(before, left_open, now)] if left_open else []
+    for number, line in enumerate(lines, agent.changes_logged):
+        store.log.add(line, number)
+    agent = replace(agent, changes_logged=agent.changes_logged + len(lines))
+    return store.agents.save(_log_turn(store, agent, before, now), before)
+
+
+def _line(agent: Agent, state: Signal, at: int) -> StateChange:
+    line = state_change(agent, state, at)
+    return replace(line, departure=departure(agent, state)) if state.value == "stopped" else line
+
+
+def _turn_line(agent: Agent, turn: EndedTurn, at: int) -> StateChange:
+    return replace(state_change(agent, Signal(value="idle", at=at, source=None), at), turn=turn)
+
+
+def _turn_began_at(agent: Agent) -> int | None:
+    return agent.life.turn and agent.life.turn.began_at
+
+
+def _log_turn(store: Store, agent: Agent, before: Agent | None, now: int | None = None) -> Agent:
+    """Keep the log's one line about the latest turn true. Return the agent, still to be saved."""
+    turn, ended, logged = agent.life.turn, ended_turn(agent), before and ended_turn(before)
+    if turn is None or ended == logged:
+        return agent
+    number = turn.line_number
+    if ended is None:
+        if number is not None:  # A hook of the user's has sent it back to work.
+            store.log.remove(agent.session_id, number)
+        return agent
+    is_retitled = logged and ended == replace(logged, summary=ended.summary)
+    if is_retitled and not (ended.summary and ended.summary.automatic):
+        return agent  # That is about its next task. An automatic one is about this turn.
+    if number is None:
+        life = replace(agent.life, turn=replace(turn, line_number=(number := agent.changes_logged)))
+        agent = replace(agent, life=life, changes_logged=number + 1)
+    store.log.add(_turn_line(agent, ended, now or store.now()), number)
+    return agent
 
 
 def _unseen_death(presence: Presence, before: Agent, agent: Agent) -> Signal | None:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from identity.agents.presence import Presence
-from identity.model.agent import Agent, ListScope, Signal, State, Summary, short_name
+from identity.model.agent import Agent, ListScope, Signal, State, Summary
 from identity.model.frozen import Frozen
+from identity.model.projects import short_name
 from identity.model.results import Background, EditInfo
 from identity.model.text import Json
 from identity.store.store import Store
@@ -28,6 +29,8 @@ class Snapshot(Frozen):
     awaited_state: State | None
     successor_name: str | None
     files: tuple[str, ...]
+    is_unseen: bool
+    """It has finished a turn, and the user has not been to it since."""
     edit: EditInfo | None = None
     """Set in a listing of those who have edited a file."""
 
@@ -38,8 +41,11 @@ class Snapshot(Frozen):
 
     @property
     def folder(self) -> str:
-        """A short name for where it works."""
-        return short_name(self.agent.cwd or self.agent.location.project or "")
+        """A short name for where it works: its checkout's, and any folder within that."""
+        agent, location = self.agent, self.agent.location
+        name = short_name(agent.cwd or location.checkout or location.project or "")
+        is_within = agent.cwd and location.checkout and location.checkout != location.directory
+        return f"{short_name(location.checkout or '')}/{name}" if is_within else name
 
 
 class Listing:
@@ -90,6 +96,7 @@ def take_snapshot(
         awaited_state=awaited_state,
         successor_name=successor and str(successor.name),
         files=agent.files,
+        is_unseen=presence.unseen_since(agent) is not None,
     )
 
 

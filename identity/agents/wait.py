@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 
 from identity.agents.find import require_agent
 from identity.agents.presence import RECHECK_SECONDS, Presence
@@ -23,7 +23,9 @@ _SUCCESSOR_DUE = 10 * SECOND  # A conversation ends a moment before the next one
 
 
 class Wait(Frozen):
-    identifier: str
+    identifiers: tuple[str, ...]
+    ends_at_first: bool = False
+    """One agent's finish is enough."""
     next_turn: bool = False
     """The state that the agent is in now does not count."""
     timeout_seconds: float | None = None
@@ -31,44 +33,72 @@ class Wait(Frozen):
 
 
 class Ending(Frozen):
-    outcome: WaitOutcome
+    outcome: WaitOutcome | None
+    """None if another agent has ended the wait first."""
     snapshot: Snapshot
 
 
-def wait(registry: Registry, caller: Agent | None, awaited: Wait) -> Ending:
+def wait(registry: Registry, caller: Agent | None, awaited: Wait) -> list[Ending]:
+    """Wait until all have finished, or one is blocked or has stopped. Return how each stands."""
     timeout = float("inf") if awaited.timeout_seconds is None else awaited.timeout_seconds
     if not timeout >= 0:
         raise Refused("the time-out must be a number of seconds, 0 or more")
     deadline = time.monotonic() + timeout
     # Opened before the first look, so that no write falls between the two.
-    with closing(registry.watcher()) as watcher:
-        target = _Target(registry, awaited)
-        if caller and caller.session_id == target.agent.session_id:
+    with closing(registry.watcher()) as watcher, ExitStack() as stack:
+        targets = [_Target(registry, each, awaited.next_turn) for each in awaited.identifiers]
+        targets = list({each.agent.session_id: each for each in targets}.values())
+        if caller and any(caller.session_id == each.agent.session_id for each in targets):
             raise Refused(f"{caller.name} is you; name another agent")
-        if (outcome := target.look()) or timeout == 0:
-            return target.ending(outcome)
-        with closing(_Waiter(registry, caller)) as waiter:
-            waiter.show(target.agent)
-            while outcome is None and (remaining := deadline - time.monotonic()) > 0:
-                watcher.wait(min(remaining, target.recheck_seconds))
-                if awaited.is_cancelled and awaited.is_cancelled():
-                    break
-                with suppress(Unavailable):  # The wait outlasts an outage.
-                    if (outcome := target.look()) is None:
-                        waiter.show(target.agent)
-        return target.ending(outcome)
+        waiters = {
+            each: stack.enter_context(closing(_Waiter(registry, caller))) for each in targets
+        }
+
+        def look() -> bool:
+            """Return whether the wait is over."""
+            for each in (each for each in targets if each.outcome is None):
+                each.outcome = each.look()
+            outcomes = {each.outcome for each in targets}
+            enough = outcomes - {None} if awaited.ends_at_first else outcomes - {None, "finished"}
+            if enough or None not in outcomes:
+                return True
+            for target, waiter in waiters.items() if timeout else ():
+                if target.outcome:
+                    waiter.close()
+                else:
+                    waiter.show(target.agent)
+            return False
+
+        is_over = look()
+        while not is_over and (remaining := deadline - time.monotonic()) > 0:
+            watcher.wait(min(remaining, *(t.recheck_seconds for t in targets if not t.outcome)))
+            if awaited.is_cancelled and awaited.is_cancelled():
+                break
+            with suppress(Unavailable):  # The wait outlasts an outage.
+                is_over = look()
+        return [each.ending(is_timed_out=not is_over) for each in targets]
+
+
+def overall_outcome(endings: list[Ending], *, ends_at_first: bool) -> WaitOutcome:
+    """Return the outcome of a wait as a whole, which is the one that most needs attention."""
+    rest: tuple[WaitOutcome, ...] = (
+        ("finished", "timeout") if ends_at_first else ("timeout", "finished")
+    )
+    order: tuple[WaitOutcome, ...] = ("blocked", "stopped", *rest)
+    return next(each for each in order if any(ending.outcome == each for ending in endings))
 
 
 class _Target:
     """The agent that is waited for, or whoever has taken its place since."""
 
-    def __init__(self, registry: Registry, awaited: Wait) -> None:
+    def __init__(self, registry: Registry, identifier: str, next_turn: bool) -> None:
+        self.outcome: WaitOutcome | None = None
         self._registry = registry
         self._presence = presence = Presence(registry, ask_herdr=True)
-        self.agent = require_agent(registry.store, presence, awaited.identifier)
+        self.agent = require_agent(registry.store, presence, identifier)
         self.recheck_seconds = RECHECK_SECONDS
         self._follow_successors()
-        self._is_ignoring = awaited.next_turn
+        self._is_ignoring = next_turn
         self._began_at = presence.now
         self._unconfirmed: WaitOutcome | None = None
         self._first = {each.session_id: presence.state(each) for each in self._family()}
@@ -102,10 +132,11 @@ class _Target:
                 return "finished" if is_sure else self._once_it_holds("finished", state)
         return None
 
-    def ending(self, outcome: WaitOutcome | None) -> Ending:
+    def ending(self, *, is_timed_out: bool) -> Ending:
         """Return the result. When time is up, a state counts even if it has only just begun."""
         snapshot = take_snapshot(self._registry.store, self._presence, self.agent)
-        return Ending(outcome=outcome or self._unconfirmed or "timeout", snapshot=snapshot)
+        at_the_end = (self._unconfirmed or "timeout") if is_timed_out else None
+        return Ending(outcome=self.outcome or at_the_end, snapshot=snapshot)
 
     def _once_it_holds(self, outcome: WaitOutcome, state: Signal) -> WaitOutcome | None:
         remaining = min(state.at, self._presence.now) + HOLD - self._presence.now
@@ -223,6 +254,7 @@ class _Waiter:
                 if life.waiting_on == own.target:  # It had said so too, and that is over as well.
                     life = set_own_signal(life, None)
                 save(store, Presence(self._registry), replace(me, life=life), me)
+            self._shown = None
 
 
 def _refuse_a_cycle(store: Store, presence: Presence, me: Agent, target: Agent) -> None:

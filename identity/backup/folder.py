@@ -13,10 +13,11 @@ from contextlib import suppress
 from functools import cached_property
 
 from identity.backup.lines import RECORD_BYTES, LinesFile
-from identity.model.agent import Agent, KnownRepository
+from identity.model.agent import Agent
 from identity.model.edits import EditedFile
 from identity.model.errors import Refused
 from identity.model.frozen import Frozen
+from identity.model.projects import KnownRepository
 from identity.model.revisions import Revision
 from identity.model.text import Json, pretty_json
 from identity.rust_format.record import from_record, to_record

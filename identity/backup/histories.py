@@ -2,8 +2,8 @@
 
 from hashlib import sha256
 
-from identity.model.agent import is_path
 from identity.model.frozen import replace
+from identity.model.projects import is_path
 from identity.model.revisions import Revision, joined
 from identity.model.text import same_json
 from identity.store.store import Store

@@ -2,9 +2,10 @@
 
 from typing import TypeVar
 
-from identity.model.agent import Agent, KnownRepository
+from identity.model.agent import Agent
 from identity.model.edits import EditedFile
 from identity.model.frozen import replace
+from identity.model.projects import KnownRepository
 from identity.model.revisions import Revision
 
 _Record = TypeVar("_Record", Revision, EditedFile, KnownRepository)

@@ -17,7 +17,7 @@ from identity.store.registry import Registry
 if TYPE_CHECKING:
     from identity.hooks.deadline import Channel
 
-_REPORT_ON_AGENTS = ("discover", "export", "log", "lookup", "prune", "wait", "watch", "who")
+_REPORT_ON_AGENTS = ("discover", "export", "log", "lookup", "prune", "show", "wait", "watch", "who")
 _SHOW_FAULTS_THEMSELVES = ("doctor", "statusline", "watch", "whoami")
 
 

@@ -5,11 +5,14 @@ import signal
 import subprocess
 import sys
 
+from identity.callers.launch import tmux_socket
+from identity.model.agent import Agent
 from identity.model.errors import Refused
 from identity.request import Request
 from identity.sources import panes
 from identity.sources.files import reason
 from identity.sources.programs import command_line
+from identity.sources.variables import Environment
 
 
 def carry_out(request: Request, command: panes.Command) -> int:
@@ -37,3 +40,20 @@ def carry_out(request: Request, command: panes.Command) -> int:
     except OSError as error:
         program = command.argv[0]
         raise Refused(f"cannot run {program}: {reason(error)}; put it on your PATH") from None
+
+
+def resume_command(agent: Agent) -> panes.Command:
+    """Return the `agent-id resume` for an agent, which asks the user whatever it must."""
+    from identity.setup.install import Install
+
+    argv = (Install.running().cli, "resume", agent.name.slug)
+    return panes.Command(
+        argv=argv, directory=agent.location.launch_dir, takes_terminal=True, shows_errors=True
+    )
+
+
+def resume_in_tmux(agent: Agent, env: Environment, *, shows: bool) -> bool:
+    """Resume an agent in a new window of the tmux around this process. Return False if none is."""
+    if socket := tmux_socket(env):
+        panes.tmux_window(socket, agent.name.first, resume_command(agent), shows=shows, env=env)
+    return bool(socket)

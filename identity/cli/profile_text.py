@@ -5,8 +5,8 @@ import shlex
 import sys
 
 from identity.cli.output import tab_separated
-from identity.model.agent import shown_project
 from identity.model.clock import SECOND, stamp
+from identity.model.projects import shown_project
 from identity.model.revisions import Revision
 from identity.model.text import (
     Json,

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from identity.agents.snapshot import Snapshot
 from identity.cli.output import print_json, tab_separated
 
+AGENT_HELP = "a name, alias, branch, folder or session ID"
+
 
 def add_session(parser: ArgumentParser, name: str = "SESSION_ID", what: str = "session") -> None:
     either = parser.add_mutually_exclusive_group()

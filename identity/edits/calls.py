@@ -38,6 +38,7 @@ class GitUse(Frozen):
     merges: bool = False
     """What it commits may have come from git."""
     may_stash: bool = False
+    commits: bool = False
 
 
 class Version(Frozen):

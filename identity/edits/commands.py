@@ -63,6 +63,7 @@ def footprint(line: CommandLine) -> Footprint | None:
         acts=any(each.verb not in _GIT_ELSEWHERE for each in gits),
         puts="any" if "any" in puts else "staged" if "staged" in puts else "nothing",
         may_stash=any(map(_may_stash, gits)),
+        commits=any(each.verb in ("commit", *_GIT_MERGERS) for each in gits),
         merges=any(each.verb in _GIT_MERGERS for each in gits),
     )
     return Footprint(

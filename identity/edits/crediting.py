@@ -44,6 +44,7 @@ class Credit(Frozen):
     """The calls with a change that may yet turn out to be that of a shorter one, still running."""
     files: dict[str, tuple[int, str]]
     """For the next `LastLook`."""
+    commits: Sequence[tuple[Call, Move]] = ()
 
 
 def read_last_look(root: str, checkout: str) -> LastLook:
@@ -117,7 +118,10 @@ def credit(
     for call in ended:
         overtaken = _overtaken(checkout, call, calls, committed[call.file])
         found += [each for each in overtaken if (each.path, each.contents[0]) not in seen]
-    return Credit(found=found, undecided=undecided, files=files)
+    scripts = {each.call.file for each in found if each.path in committed.get(each.call.file, ())}
+    committers = (each for each in ended if each.git_use.commits or each.file in scripts)
+    commits = [(c, move) for c in committers for move in _moves_during(checkout, c) if move.is_new]
+    return Credit(found=found, undecided=undecided, files=files, commits=commits)
 
 
 def _overtaken(
@@ -194,6 +198,10 @@ def _is_its_own(
 
 def _committed_by(checkout: Checkout, call: Call) -> Files:
     """Return the files that were committed while a command ran, as they were committed."""
+    return _files_committed(checkout, _moves_during(checkout, call))
+
+
+def _moves_during(checkout: Checkout, call: Call) -> list[Move]:
     moves = checkout.moves_since(call.log_size)
     if moves and (later := checkout.moves_since(call.end_log_size)):
         moves = moves[: -len(later)]
@@ -201,7 +209,7 @@ def _committed_by(checkout: Checkout, call: Call) -> Files:
         since = f"--max-age={call.began // 10**9}"
         commits = checkout.commits(checkout.head, f"^{call.base or ''}", options=[since])
         moves = [Move(start="", to=each, action="commit") for each in commits]
-    return _files_committed(checkout, moves or ())
+    return moves or []
 
 
 def _files_committed(checkout: Checkout, moves: Sequence[Move]) -> Files:

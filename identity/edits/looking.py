@@ -22,7 +22,7 @@ from identity.edits.overlaps import review_overlaps
 from identity.edits.recording import add_edits, heir_of
 from identity.edits.status import may_have_dropped, settle
 from identity.git import project
-from identity.git.checkout import Checkout
+from identity.git.checkout import Checkout, Move
 from identity.git.content import changed_at, object_ids
 from identity.git.refs import follow_pointer, is_rebasing
 from identity.git.run import Git, NotYet, Unanswered
@@ -31,6 +31,7 @@ from identity.model.edits import EditedFile
 from identity.model.frozen import replace
 from identity.store.registry import Registry
 from identity.store.store import Store
+from identity.turns.history import with_work
 
 _SECONDS_IN_A_HOOK = 0.2
 _MOST_FILES_IN_A_HOOK = 1000
@@ -71,6 +72,7 @@ def look_at(
         return error
     is_slow = time.monotonic() - began > _SECONDS_IN_A_HOOK if ended else last.is_slow
     edits = _store(registry, checkout, noted, found, changed, overtaken)
+    _note_commits(registry.store, credited.commits)
     log_size = last.log_size if is_rebasing(git_dir) else checkout.log_size
     vanished = [each for each in vanished if each not in known] + [
         replace(old, changed_at=new.changed_at)
@@ -86,6 +88,16 @@ def look_at(
     calls.drop(each for each in ended if each not in credited.undecided)
     fault = review_overlaps(registry, edits, seconds) if edits else None
     return fault or (NotYet("another command is still running") if credited.undecided else None)
+
+
+def _note_commits(store: Store, commits: Sequence[tuple[Call, Move]]) -> None:
+    """Add each commit to the turn of the agent that made it, or of the one above a subagent."""
+    for call, move in commits:
+        maker = store.agents.get_if_readable(heir_of(store, call.session_id))
+        with store.writing():
+            if agent := maker and store.agents.get_to_change(maker.lineage[-1]):
+                amended = [move.start] if move.action == "commit (amend)" else []
+                amend(store, with_work(agent, commits=[move.to], amended=amended), agent)
 
 
 def _bring_back(

@@ -11,7 +11,7 @@ from identity.git.refs import submodules
 from identity.git.run import Git, NotYet
 from identity.model.agent import Agent
 from identity.model.clock import stamp
-from identity.model.edits import EditedFile
+from identity.model.edits import EditedFile, EditStatus
 from identity.model.frozen import Frozen
 from identity.model.results import EditInfo, OthersWork, Uncommitted
 from identity.store.registry import Registry
@@ -72,6 +72,16 @@ def edit_of(registry: Registry, agent: Agent, wanted: PathInProject) -> EditInfo
     edits, _ = _current(registry, [e for e in stored if wanted.covers(e.project, e.path)])
     edit = min(edits, key=lambda each: each.status != "uncommitted", default=None)
     return edit and EditInfo(at=stamp(edit.at), status=edit.status)
+
+
+def edits_of(registry: Registry, agent: Agent) -> dict[str, EditStatus]:
+    """Return the status of each file that an agent has edited: the uncommitted, then the newest."""
+    edits, _ = _current(registry, registry.store.edits.of(agent.session_id) if agent.files else [])
+    edits.sort(key=lambda each: each.status != "uncommitted")
+    statuses: dict[str, EditStatus] = {}
+    for edit in (each for each in edits if not each.is_ignored):
+        statuses.setdefault(openable_path(edit, agent), edit.status)
+    return statuses
 
 
 def _current(registry: Registry, edits: Sequence[EditedFile]) -> tuple[list[EditedFile], bool]:

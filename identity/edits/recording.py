@@ -1,7 +1,7 @@
 """The files that an agent has edited: where each one lies, and adding them to its record."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from identity.git import project
@@ -33,6 +33,7 @@ from identity.sources.files import native_path, resolved_path, upwards
 from identity.store.registry import Registry
 from identity.store.selection import PathInProject
 from identity.store.store import Store
+from identity.turns.history import with_work
 
 _REPORTED_WITHIN = 10 * SECOND
 
@@ -120,6 +121,7 @@ def add_edits(
 ) -> tuple[Agent, list[EditedFile]]:
     """Store an agent's edits, oldest first. Return the agent, still to be saved, and the edits."""
     stored = {each.key: each for each in store.edits.of_same_paths(edits)}
+    agent = _with_turns_files(agent, edits, stored.values())
     edits = [_following(each, stored.get(each.key)) for each in edits]
     reported = {(e.checkout, e.path, e.contents[:1]): e for e in edits if e.source == "tool"}
     for each in stored.values():
@@ -150,6 +152,9 @@ def _following(edit: EditedFile, earlier: EditedFile | None) -> EditedFile:
 
 def inherit_edits(store: Store, earlier: Agent, heir: Agent) -> Agent:
     """Give one agent's edits and overlaps to another, which is returned still to be saved."""
+    if earlier.launch.parent:
+        edits = store.edits.of(earlier.session_id)[::-1]
+        heir = _with_turns_files(heir, edits, store.edits.of_same_paths(edits))
     store.overlaps.hand_over(earlier.session_id, heir.session_id)
     store.edits.hand_over(earlier.session_id, heir.session_id)
     return _with_files(heir, store.edits.of(heir.session_id, FILES_IN_A_LISTING))
@@ -171,6 +176,17 @@ def openable_path(edit: EditedFile, agent: Agent) -> str:
     if top and top != edit.checkout and edit.checkout in submodules(top):
         return f"{os.path.relpath(edit.checkout, top).replace(os.sep, '/')}/{edit.path}"
     return edit.path
+
+
+def _with_turns_files(
+    agent: Agent, edits: Sequence[EditedFile], stored: Iterable[EditedFile]
+) -> Agent:
+    """Add edits to the agent's latest turn, unless `stored` shows that it has those files."""
+    began_at = agent.life.turn.began_at if agent.life.turn else 0
+    own = (each for each in stored if each.session_id == agent.session_id)
+    counted = {(each.checkout, each.path) for each in own if each.at >= began_at}
+    new = (each for each in edits if (each.checkout, each.path) not in counted)
+    return with_work(agent, files=(openable_path(each, agent) for each in new))
 
 
 def _with_files(agent: Agent, newest_first: Sequence[EditedFile]) -> Agent:

@@ -38,11 +38,17 @@ class Move(Frozen):
     action: str
     leaves: str | None = None
     """The branch that it switched away from."""
+    is_merge: bool = False
 
     @property
     def commits(self) -> bool:
         """Whether it made a commit of what was in the checkout."""
         return self.action.startswith("commit") or "(continue)" in self.action
+
+    @property
+    def is_new(self) -> bool:
+        """Whether it made the commit that it went to."""
+        return self.commits or self.action in ("cherry-pick", "revert") or self.is_merge
 
     @property
     def may_drop_commits(self) -> bool:
@@ -248,8 +254,10 @@ def _move(line: str) -> Move:
     commits, _, message = line.partition("\t")
     start, to, _ = commits.split(" ", 2)
     left = message.partition("checkout: moving from ")[2].partition(" ")[0]
-    action = message.partition(":")[0].strip()
-    return Move(start=_or_absent(start), to=to, action=action, leaves=left or None)
+    action, is_merge = message.partition(":")[0].strip(), ": Merge made by " in message
+    return Move(
+        start=_or_absent(start), to=to, action=action, leaves=left or None, is_merge=is_merge
+    )
 
 
 def _or_absent(object_id: str) -> str:

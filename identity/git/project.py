@@ -13,8 +13,9 @@ from identity.git.remotes import (
     origin_url,
     spellings,
 )
-from identity.model.agent import Location, is_path, repository_key
+from identity.model.agent import Location
 from identity.model.frozen import Frozen, replace
+from identity.model.projects import is_path, repository_key
 from identity.sources.files import (
     native_path,
     resolved_path,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from identity.harnesses.common import (
     HOOK_SECONDS,
     about_call,
+    asking_about_call,
     directory,
     files_in_patch,
     hook_output,
@@ -97,6 +98,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         parent_id=session_of(payload) if thread else None,
         reason=reason,
         about=about_call(payload),
+        asking=asking_about_call(payload) if kind == "blocked" else None,
         tasks=None if kind == "turn_end" else (),
         is_cancelled=name == "Interrupt",
         edited=edited,

@@ -77,6 +77,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         parent_id=parent_id,
         reason=reason,
         about=(f"dialog-{payload.get('timestamp')}",) if name == "notification" else (),
+        asking=text_at(payload, "message") if kind == "blocked" else None,
         tasks=None,
         edited=_edited(payload) if name == "postToolUse" else (),
         shell=shell_call(

@@ -7,6 +7,7 @@ from identity.harnesses.common import (
     BARE_VARIABLE,
     BRACED_VARIABLE,
     HOOK_SECONDS,
+    asking,
     directory,
     hook_output,
     latest_records,
@@ -66,6 +67,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         session_id=session_of(payload),
         reason=_reason(kind, payload),
         about=(f"dialog-{payload.get('timestamp')}",) if kind == "blocked" else (),
+        asking=_asking(payload) if kind == "blocked" else None,
         edited=edited,
         shell=shell_call(
             payload.get("tool_input") if payload.get("tool_name") == _SHELL_TOOL else None,
@@ -102,6 +104,13 @@ def _reason(kind: Kind, payload: Json) -> StateReason | None:
     if kind == "turn_end":
         return "error" if _has_failed(payload) else None
     return "replaced" if kind == "end" and payload.get("reason") == "clear" else None
+
+
+def _asking(payload: Json) -> str | None:
+    """Return what a dialog is for. The hook does not give a question's words."""
+    details = payload.get("details")
+    kind = text_at(details, "type")
+    return None if kind in _DIALOGS else asking(text_at(details, "toolName") or kind, details)
 
 
 def _has_failed(payload: Json) -> bool:

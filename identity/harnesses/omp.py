@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from identity.harnesses.common import (
     BRACED_VARIABLE,
+    asking,
     directory,
     own_tool,
     reading,
@@ -71,6 +72,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         parent_id=parent_id,
         reason="error" if has_failed else _REASONS.get(name),
         about=tuple(filter(None, [text_at(payload, "call")])),
+        asking=asking(text_at(payload, "dialog", "tool"), payload.get("dialog")),
         tasks=tuple(
             Task(
                 kind="agent" if job.get("type") == "task" else "shell", id=text_at(job, "id") or ""

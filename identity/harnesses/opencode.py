@@ -4,6 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from identity.harnesses.common import (
+    asking,
     directory,
     files_in_patch,
     own_tool,
@@ -69,6 +70,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         parent_id=parent_id,
         reason=_reason(name, payload),
         about=_about(name, payload),
+        asking=asking(text_at(payload, "dialog", "tool"), payload.get("dialog")),
         tasks=tuple(
             Task(
                 kind="shell" if task.get("kind") != "subagent" else "agent",

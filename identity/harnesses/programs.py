@@ -51,6 +51,8 @@ class Program(Frozen):
     """Subcommands after which a word such as those above is only part of the prompt."""
     flags_with_a_value: tuple[str, ...] = ()
     """Flags whose value could be taken for a subcommand."""
+    headless_words: tuple[str, ...] = ("-p", "--prompt", "--acp")
+    """Flags and subcommands with which it runs without a screen of its own."""
     session_variable: str | None = None
     """The variable that holds the conversation's id in its shell."""
     subagent_variable: str | None = None
@@ -90,6 +92,7 @@ CLAUDE = Program(
     marker="CLAUDECODE",
     installed_under=("/@anthropic-ai/claude-code", "/claude/versions/"),
     session_variable="CLAUDE_CODE_SESSION_ID",
+    headless_words=("-p", "--print", "--output-format"),
     pid_variable="CLAUDE_PID",
     lead_flag="--parent-session-id",
     fork_flags=("--resume", "-r"),
@@ -121,6 +124,7 @@ CODEX = Program(
     marker="CODEX_THREAD_ID",
     daemon_commands=("app-server", "mcp-server"),
     other_commands=("exec",),
+    headless_words=("exec", "mcp-server"),
     flags_with_a_value=("-p", "--profile", "-m", "--model", "-C", "--cd"),
     session_variable="CODEX_THREAD_ID",
     caller_in_meta=_caller_in_codex_meta,
@@ -165,6 +169,7 @@ OPENCODE = Program(
     marker="OPENCODE",
     daemon_commands=("serve", "web", "acp"),
     other_commands=("run",),
+    headless_words=("run", "acp"),
     flags_with_a_value=("-p", "-m", "--model", "--agent", "--prompt"),
     session_variable="OPENCODE_SESSION_ID",
     caller_in_meta=_caller_in_opencode_meta,
@@ -184,6 +189,7 @@ OMP = Program(
     marker="OMPCODE",
     installed_under=("/pi-coding-agent/",),
     daemon_commands=("acp",),
+    headless_words=("-p", "--print", "--mode", "acp"),
     flags_with_a_value=("-p", "--print", "--model"),
     resume=Resume(
         command=("omp", "--resume"),

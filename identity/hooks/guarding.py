@@ -10,10 +10,11 @@ from identity.edits.calls import checksum
 from identity.edits.news import add_news
 from identity.hooks.hook_event import HookEvent
 from identity.hooks.notes import Notes
-from identity.model.agent import Agent, Guarded
+from identity.model.agent import Agent
 from identity.model.edits import WorkNews
 from identity.model.events import ShellCall
 from identity.model.frozen import Frozen, replace
+from identity.model.log import Guarded
 from identity.store import codec
 from identity.store.codec import read_stored
 from identity.store.registry import Registry

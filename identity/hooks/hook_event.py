@@ -5,7 +5,7 @@ from identity.callers.bindings import Binding, Bindings
 from identity.callers.caller import Caller, Sender, without_session_variables
 from identity.callers.launch import find_terminal
 from identity.callers.resolve import harness_caller
-from identity.harnesses import program_running
+from identity.harnesses import program_running, require_program
 from identity.harnesses.protocol import agent_key
 from identity.hooks.backlog import KeptEvent, Origin
 from identity.model import rules
@@ -76,6 +76,17 @@ class HookEvent:
         from identity.callers.starter import find_starter
 
         return find_starter(self._registry, self.caller)
+
+    @property
+    def has_terminal(self) -> bool | None:
+        """Whether the harness was attached to a terminal as it sent the event, if that is known."""
+        return None if self._origin else self._registry.processes.has_terminal(self.process)
+
+    @property
+    def is_headless(self) -> bool:
+        process = self.caller.sender.process_of(self.harness, self.event.harness_pid)
+        flags = {each.partition("=")[0] for each in process.argv[1:]} if process else set()
+        return not flags.isdisjoint(require_program(self.harness).headless_words)
 
     def harness_has_exited(self) -> bool:
         """Return whether the hook has outlived its harness, so that its parent is a bystander."""

@@ -9,11 +9,12 @@ from identity.hooks.backlog import Backlog, abandoned_backlogs, first_batch
 from identity.hooks.jobs import needs_a_look
 from identity.hooks.storing import follow_up, store_events
 from identity.hooks.watching import look_later
-from identity.model.agent import Agent, Guarded, Life, Signal
+from identity.model.agent import Agent, Life, Signal
 from identity.model.clock import SECOND
 from identity.model.errors import AgentIdError, Unavailable
 from identity.model.frozen import replace
 from identity.model.jobs import Job
+from identity.model.log import Guarded
 from identity.sources.settings import load_settings
 from identity.sources.variables import Environment
 from identity.store import problem_log

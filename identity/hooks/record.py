@@ -280,6 +280,8 @@ def _note_launch(received: HookEvent, agent: Agent, cwd: str | None) -> Agent:
         inherited=variable(caller.sender.env, SESSION_ID),
         in_daemon=caller.in_daemon,
         terminal=received.terminal,
+        has_terminal=bool(received.has_terminal),
+        is_headless=received.is_headless,
         started_by=launch.started_by if launch.parent else _valid_id(received.started_by),
     )
     launch_dir = resolved_path(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from identity.agents.presence import Presence
 from identity.agents.saving import correct_life, redirect_waiters, save
 from identity.hooks.hook_event import HookEvent
-from identity.model.agent import Agent, Signal, StateReason
+from identity.model.agent import Agent, HowEnded, Signal, StateReason
 from identity.model.frozen import replace
 from identity.sources.variables import SESSION_ID, variable
 from identity.store.store import Store
@@ -27,7 +27,14 @@ class Release:
         for other in involved if self._received.caller.in_daemon else ():
             if other.launch.parent == agent.session_id:
                 self._release_other(other, "ended")
-        agent = self._release(agent, self._received.event.reason)
+        event = self._received.event
+        # Some harnesses say that the user left even when their terminal was closed under them.
+        has_hung_up = agent.launch.has_terminal and self._received.has_terminal is False
+        reason = None if has_hung_up and event.reason == "ended" else event.reason
+        is_forced = has_hung_up or event.is_forced
+        agent = self._release(
+            agent, reason, "forced" if is_forced else "closed" if reason == "ended" else None
+        )
         self._leave_edits_to_parent(agent)
         return agent
 
@@ -137,7 +144,9 @@ class Release:
             return self._release(locked, reason)
         return locked or other
 
-    def _release(self, before: Agent, given: StateReason | None) -> Agent:
+    def _release(
+        self, before: Agent, given: StateReason | None, how: HowEnded | None = "closed"
+    ) -> Agent:
         presence, received = self._presence, self._received
         rest = (each for each in before.life.real_processes if each != received.process)
         running = tuple(each for each in rest if presence.is_alive(each) is not False)
@@ -148,7 +157,7 @@ class Release:
                 life = end_turn(life, presence.now, is_failed=given == "error")
             reason = reason_for_stopping(life, None if given == "error" else given)
             signal = Signal(value="stopped", at=presence.now, source="hook", reason=reason)
-            life = stop(set_own_signal(life, None), signal)
+            life = replace(stop(set_own_signal(life, None), signal), how_ended=how)
         return self._save(replace(before, life=received.stamp(life)), before)
 
     def _save(self, agent: Agent, before: Agent) -> Agent:

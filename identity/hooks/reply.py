@@ -62,7 +62,6 @@ class Reply:
         """Add the name and instructions. An agent with no record still gets the latter."""
         from identity.views.for_agents.start import (
             describe_neighbours,
-            describe_no_neighbours,
             introduce,
             settings_fault,
             start_context,
@@ -71,18 +70,18 @@ class Reply:
         place, role = self._place_and_role(agent)
         is_instructed = self.told is not None and not self._program.holds_context
         profile = None if is_instructed else self._read_profile(agent)
-        introduction, neighbours = introduce(self._registry.store, agent) if agent else [], None
-        if agent and self._program.holds_context:  # A count would go stale in there.
-            neighbours = describe_no_neighbours(place)
-        elif agent:
-            introduction.append(neighbours := describe_neighbours(self._lists(), agent, place))
-            neighbours = neighbours if self._received.event.kind in ("start", "compact") else None
+        introduction = introduce(self._registry.store, agent) if agent else []
+        # The model may read a start context only hours later, when a count would be stale.
+        is_read_now = self._received.event.takes_notice or bool(agent and agent.launch.parent)
+        has_count = is_read_now and not self._program.holds_context
+        if agent and has_count:
+            introduction.append(describe_neighbours(self._lists(), agent, place))
         if agent and not agent.launch.parent and not self._program.holds_context:
             introduction += settings_fault(self._received.caller.sender.env)
         self.context = start_context(introduction, profile, self._program.context_bytes)
         branch = current_branch(place.git_dir) if place.git_dir else None
         told = self.told or KnownToAgent(has_name=False, checkout=place.checkout, branch=branch)
-        told = replace(told, has_name=bool(agent), neighbours=neighbours)
+        told = replace(told, has_name=bool(agent), is_owed_neighbours=not has_count)
         self.told = replace(_with_profile(told, profile), role=role) if profile else told
         if profile and agent:
             self.heard = agent.unheard
@@ -138,19 +137,20 @@ class Reply:
         return replace(updated, is_in_doubt=is_in_doubt and bool(self._notices))
 
     def _add_neighbours(self, agent: Agent, told: KnownToAgent, news: PossibleNews) -> KnownToAgent:
-        if not (told.neighbours or told.waiters or news.has_waiters):
+        if not (told.is_owed_neighbours or told.waiters or news.has_waiters):
             return told
         from identity.views.for_agents import notices
-        from identity.views.for_agents.start import describe_neighbours
+        from identity.views.for_agents.start import describe_neighbours, describe_no_neighbours
 
         lists, lines = self._lists(), []
-        if told.neighbours:  # The model reads its start context only now, perhaps hours later.
-            now = describe_neighbours(lists, agent, self._place_and_role(agent)[0])
-            lines.append("" if now == told.neighbours else notices.neighbours_now(now))
+        if told.is_owed_neighbours:
+            place = self._place_and_role(agent)[0]
+            if (now := describe_neighbours(lists, agent, place)) != describe_no_neighbours(place):
+                lines.append(notices.neighbours_now(now))
         waiters = lists.waiters(agent) if news.has_waiters else []
         line, told = notices.about_waiters(waiters, told)
         self._notices += filter(None, (*lines, line))
-        return replace(told, neighbours=None)
+        return replace(told, is_owed_neighbours=False)
 
     def _add_work_notices(self, agent: Agent, news: PossibleNews) -> None:
         has_news = self.told and (agent.work_news or self.told.was_switched)

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from identity.model.edits import WorkNews
 from identity.model.frozen import Frozen
+from identity.model.projects import shown_project
 from identity.model.text import NO_KEYS
 
 SignalledState = Literal["working", "idle", "waiting", "blocked", "stopped"]
@@ -23,6 +24,7 @@ StateReason = Literal[
 ]
 StateSource = Literal["agent", "wait", "hook", "harness", "herdr", "process", "lease"]
 TaskKind = Literal["shell", "agent", "unlisted", "teammate", "scheduled"]
+HowEnded = Literal["closed", "forced"]
 ListScope = Literal["repo", "directory", "all"]
 CallerSource = Literal["request", "argument", "binding", "environment", "connection"]
 
@@ -154,6 +156,10 @@ class Launch(Frozen):
     is_chat: bool = False
     """It is one of many conversations on a connection, and only a hook would report its end."""
     terminal: Terminal | None = None
+    has_terminal: bool = False
+    """Its harness process was attached to a terminal of any kind."""
+    is_headless: bool = False
+    """It was started to do one task, or by another program, and has no screen of its own."""
     shows_titles: bool = False
     """Its `auto_summary` allows a title that the harness publishes to stand for a summary."""
     has_predecessor: bool = False
@@ -189,6 +195,15 @@ class Location(Frozen):
         return (self.site and self.machine) or None
 
 
+class TurnWork(Frozen):
+    """What an agent and its subagents have changed in one turn."""
+
+    files: tuple[str, ...] = ()
+    """The first few."""
+    more_files: int = 0
+    commits: tuple[str, ...] = ()
+
+
 class Turn(Frozen):
     """The latest turn, as hooks have reported it."""
 
@@ -203,6 +218,9 @@ class Turn(Frozen):
     """Its end was reported, but the harness still works: a hook of the user's may send it back."""
     is_announced: bool = False
     """The user has been notified of its end."""
+    work: TurnWork = TurnWork()
+    line_number: int | None = None
+    """Which of the agent's lines in the log is about this turn, once it has ended."""
 
 
 class Dialog(Frozen):
@@ -212,6 +230,8 @@ class Dialog(Frozen):
     at: int
     call: str | None = None
     """The key of the tool call that it is about, if the harness says."""
+    asking: str | None = None
+    """One line of it, which only a person may be shown."""
 
     @property
     def signal(self) -> Signal:
@@ -249,6 +269,8 @@ class Life(Frozen):
     seen_at: int = 0
     """The last write or lease renewal."""
     ended: Signal | None = None
+    how_ended: HowEnded | None = None
+    """Whether the user closed it or it was made to stop, if its last hook could tell."""
     successor: str | None = None
     """The session id of the conversation that took its place."""
     resuming_in: Process | None = None
@@ -269,6 +291,8 @@ class Life(Frozen):
     tasks: tuple[Task, ...] = ()
     announced_at: int = 0
     """The user has been notified of its dialogs and its own signals up to this moment."""
+    visited_at: int = 0
+    """When `go` or `watch` last took the user to it."""
     recent_turns: tuple[str, ...] = ()
     """The harness's ids for the last few turns, which tell a late event from a new turn's."""
     last_event_from: str | None = None
@@ -342,77 +366,3 @@ class Agent(Frozen):
     def version(self) -> int:
         """A number that every write raises, whatever the clock did. Backups compare by it."""
         return max(self.updated_at, self.least_version)
-
-
-class KnownRepository(Frozen):
-    """A repository as it was last seen, by which it is recognised after a move or a new origin."""
-
-    site: str = ""
-    git_dir: str
-    born: int
-    """When git made it. A move keeps this, and a new clone has its own."""
-    commit: str | None = None
-    projects: tuple[str, ...]
-    """The names of its project."""
-    first_seen: int
-    has_left: bool = False
-    """It has been found again under another `git_dir` or `born`."""
-
-
-class Guarded(Frozen):
-    """A command that the guard has refused, or has let run when it was repeated."""
-
-    outcome: Literal["refused", "repeated"]
-    command: str
-    """Only `git` and its verb, since the rest may hold a secret."""
-    agents: tuple[str, ...]
-    """The names of those whose work it concerns."""
-    files: int
-
-    def __str__(self) -> str:
-        whose = f", over the work of {', '.join(self.agents)}" if self.agents else ""
-        return f"{self.command}{whose}"
-
-
-class StateChange(Frozen):
-    """One line of the log."""
-
-    at: int
-    session_id: str
-    name: str
-    state: State
-    reason: StateReason | None = None
-    role: str | None = None
-    """Set if the line is about a change of role and not of state. It is empty for no role."""
-    guard: Guarded | None = None
-    """Set if the line is about the guard."""
-
-
-def state_change(agent: Agent, state: Signal, at: int) -> StateChange:
-    name, session_id = str(agent.name), agent.session_id
-    return StateChange(
-        at=at, session_id=session_id, name=name, state=state.value, reason=state.reason
-    )
-
-
-def shown_project(project: str) -> str:
-    """Return a project as people know it: its origin, or only the path of a `repository_key`."""
-    return project.partition("//")[0] if is_path(project) else project
-
-
-def repository_key(git_dir: str, born: int) -> str:
-    """Return the project of a repository with no origin. A later one at its path has another."""
-    return f"{git_dir}//{born}"
-
-
-def short_name(project: str) -> str:
-    """Return the last part of an origin, or of a path from any system, but never `.git`."""
-    path = shown_project(project)
-    if is_path(path) and not path.startswith("/"):
-        path = path.replace("\\", "/")
-    return path.removesuffix("/.git").rpartition("/")[2]
-
-
-def is_path(project: str) -> bool:
-    """Return whether a project is named by a path, which has a meaning on one machine only."""
-    return project.startswith(("/", "\\")) or project[1:2] == ":"

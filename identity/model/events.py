@@ -51,6 +51,10 @@ class Event(Frozen):
 
     A `tool_done` with none says that no call is waiting any more.
     """
+    asking: str | None = None
+    """For `blocked`, the question, or the tool and what it is to do."""
+    is_forced: bool = False
+    """For `end`, the harness says that the user did not ask it to exit."""
     tasks: tuple[Task, ...] | None = ()
     """For `turn_end`, all that runs on, or None if the harness does not say.
 
@@ -151,8 +155,8 @@ class KnownToAgent(Frozen):
     """A subagent may have been told of the last change in its place."""
     checked: str | None = None
     """The registry's latest revision and the agent's project, as of the last look at the text."""
-    neighbours: str | None = None
-    """What its start context said of them, until a prompt has had the model read that."""
+    is_owed_neighbours: bool = False
+    """It has yet to be told who else is running."""
     checkout: str | None = None
     """The next three are about this checkout."""
     edits_seen: int = 0

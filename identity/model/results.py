@@ -49,6 +49,8 @@ class AgentInfo(Frozen):
     context_percent: int | None = None
     instructions_pending: bool = False
     """Its instructions or its role have changed, and it has yet to be told."""
+    unseen: bool = False
+    """It has finished a turn, and the user has neither gone to it nor prompted it since."""
     role: str | None = None
     seat: str | None = None
     alias: str | None = None
@@ -107,6 +109,11 @@ class BriefDiscovery(Frozen):
 class Waited(Frozen):
     outcome: WaitOutcome
     agent: AgentInfo
+
+
+class BriefWaited(Frozen):
+    outcome: WaitOutcome
+    agent: BriefAgent
 
 
 class OverlapInfo(Frozen):

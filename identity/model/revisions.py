@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal, get_args
 
-from identity.model.agent import Agent, shown_project
+from identity.model.agent import Agent
 from identity.model.frozen import Frozen, replace
+from identity.model.projects import shown_project
 from identity.model.text import Json, merge_patch, one_line, same_json
 
 Scope = Literal["user", "project", "role", "agent"]

@@ -97,7 +97,11 @@ def summary(value: str) -> str:
 
 def fit_summary(value: str) -> str | None:
     """Return a text that nobody gave as a summary, cut to the length of an automatic one."""
-    return _cut_to(AUTO_SUMMARY_LIMIT, value)
+    return _cut_to(AUTO_SUMMARY_LIMIT, value, "…")
+
+
+def fit_asking(value: str) -> str | None:
+    return _cut_to(SUMMARY_LIMIT, value, "…")
 
 
 def role(value: str) -> str:
@@ -109,8 +113,9 @@ def fit_role(value: str) -> str | None:
     return _cut_to(ROLE_LIMIT, value)
 
 
-def _cut_to(limit: int, value: str) -> str | None:
-    return one_line(value[:PATH_LIMIT])[:limit].rstrip() or None
+def _cut_to(limit: int, value: str, mark: str = "") -> str | None:
+    text = one_line(value[:PATH_LIMIT])
+    return (text[: limit - len(mark)].rstrip() + mark if len(text) > limit else text) or None
 
 
 def directory(value: str) -> str:

@@ -3,9 +3,9 @@
 from identity.agents.presence import Presence
 from identity.callers.caller import Caller
 from identity.git.project import Place
-from identity.model.agent import is_path
 from identity.model.errors import Refused
 from identity.model.frozen import replace
+from identity.model.projects import is_path
 from identity.model.revisions import Edit, Layer, Revision
 from identity.model.text import same_json
 from identity.profiles.edit import Conflict, Saved, apply_edit

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from identity.model.agent import shown_project
 from identity.model.frozen import Frozen
+from identity.model.projects import shown_project
 from identity.model.results import Config, Configured, LayerInfo, SelfModification
 from identity.model.revisions import Audience, InstructionChange, Layer, Revision, SelfEdit
 from identity.model.rules import PROMPT_LIMIT

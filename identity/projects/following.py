@@ -6,9 +6,10 @@ from typing import TypeVar
 from identity.agents.saving import relocate
 from identity.git.project import Place
 from identity.git.refs import has_moved
-from identity.model.agent import Agent, Location, is_path, shown_project
+from identity.model.agent import Agent, Location
 from identity.model.edits import EditedFile
 from identity.model.frozen import replace
+from identity.model.projects import is_path, shown_project
 from identity.model.revisions import Revision, heads_of, joined
 from identity.model.text import Json, one_line, same_json
 from identity.projects.former import FormerName, survey

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from identity.git.project import Place, Repository
 from identity.git.refs import born_at, head_commit, was_cloned
 from identity.git.run import Git, NotYet, Unanswered
-from identity.model.agent import KnownRepository, repository_key
 from identity.model.clock import LATEST, SECOND
 from identity.model.errors import Unavailable
 from identity.model.frozen import Frozen
+from identity.model.projects import KnownRepository, repository_key
 from identity.model.revisions import Revision
 from identity.sources.variables import Environment
 from identity.store.store import Store

@@ -27,6 +27,8 @@ class Command(Frozen):
     directory: str | None = None
     takes_terminal: bool = False
     """It runs in the user's terminal until they leave it."""
+    shows_errors: bool = False
+    """It needs the terminal for its standard error too."""
     needs: str | None = None
     """What it cannot work without, to be named if it fails."""
     harmless_error: str | None = None
@@ -106,6 +108,23 @@ def tmux_panes(socket: str | None, env: Environment) -> dict[str, TmuxPane]:
     return found
 
 
+def tmux_started_at(socket: str, env: Environment) -> int | None:
+    """Return the second in which a tmux server started, in nanoseconds, or None if none runs."""
+    try:
+        return int(run(_tmux(socket, "display-message", "-p", "#{start_time}"), env)) * 10**9
+    except (Refused, ValueError):
+        return None
+
+
+def tmux_window(socket: str, title: str, typed: Command, *, shows: bool, env: Environment) -> None:
+    """Open a window with the user's usual shell, and type a command into it."""
+    folder = (typed.directory or ".").replace("#", "##") + "/"
+    options = ("-P" if shows else "-Pd", "-F", "#{pane_id}", "-n", title, "-c", folder)
+    target = ("-t", run(_tmux(socket, "new-window", *options), env).strip())
+    line = str(replace(typed, directory=None))
+    run(_tmux(socket, "send-keys", *target, "-l", line, ";", "send-keys", *target, "Enter"), env)
+
+
 def tmux_focus(
     terminal: Terminal, pane: TmuxPane, env: Environment, *, own: str | None, may_attach: bool
 ) -> Command:
@@ -131,7 +150,7 @@ def run(command: Command, env: Environment) -> str:
             env={**env, **command.variables},
             stdin=None if command.takes_terminal else subprocess.DEVNULL,
             stdout=None if command.takes_terminal else subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stderr=None if command.shows_errors else subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
             timeout=None if command.takes_terminal else _SECONDS,
@@ -140,8 +159,9 @@ def run(command: Command, env: Environment) -> str:
         raise Refused(f"{program} did not answer in {_SECONDS} seconds; try again") from None
     except OSError as error:
         raise Refused(f"cannot run {program}: {reason(error)}; put it on your PATH") from None
-    if done.returncode and not (command.harmless_error and command.harmless_error in done.stderr):
-        said = one_line(done.stderr.strip().partition("\n")[0])[:300]
+    errors = done.stderr or ""
+    if done.returncode and not (command.harmless_error and command.harmless_error in errors):
+        said = one_line(errors.strip().partition("\n")[0])[:300]
         remedy = f"this needs {command.needs}" if command.needs else f"try `{command}` by hand"
         raise Refused(f"{program} refused: {said or f'status {done.returncode}'}; {remedy}")
     return done.stdout or ""

@@ -45,6 +45,9 @@ class Probe(Protocol):
     def environ(self, pid: int) -> dict[str, str]:
         """Return the variables that a process started with, or none if they cannot be read."""
 
+    def has_terminal(self, pid: int) -> bool | None:
+        """Return whether a process is attached to a terminal, or None if that is not known."""
+
 
 class Procfs:
     def __init__(self) -> None:
@@ -72,6 +75,10 @@ class Procfs:
     def environ(self, pid: int) -> dict[str, str]:
         words = os.fsdecode(read_start(f"/proc/{pid}/environ", MEBIBYTE)).split("\0")
         return {name: value for name, _, value in (w.partition("=") for w in words) if name}
+
+    def has_terminal(self, pid: int) -> bool | None:
+        fields = read_start(f"/proc/{pid}/stat").rpartition(b")")[2].split(maxsplit=5)
+        return fields[4] != b"0" if fields else None
 
 
 class Psutil:
@@ -115,6 +122,14 @@ class Psutil:
             return psutil.Process(pid).environ()
         except _psutil_errors():
             return {}
+
+    def has_terminal(self, pid: int) -> bool | None:
+        import psutil
+
+        try:
+            return psutil.Process(pid).terminal() is not None if psutil.POSIX else None
+        except _psutil_errors():
+            return None
 
 
 def start_mark(pid: int, started: float) -> int:
@@ -203,6 +218,9 @@ class ProcessTable:
         """Return the variables that a live process started with."""
         return self._probe.environ(process.pid) if process and self.alive(process) else {}
 
+    def has_terminal(self, process: Process | None) -> bool | None:
+        return self._probe.has_terminal(process.pid) if process and self.alive(process) else None
+
     def exists(self, pid: int) -> bool:
         return self._probe.inspect(pid) is not None
 
@@ -215,6 +233,12 @@ def pids_locking(path: str) -> list[int]:
         return []
     pids = re.findall(rf"^\d+: POSIX +\w+ +\w+ +(\d+) \w+:\w+:{inode} ", locks, re.MULTILINE)
     return sorted({int(pid) for pid in pids} - {os.getpid()})
+
+
+def booted_at() -> int:
+    import psutil
+
+    return int(psutil.boot_time() * 10**9)
 
 
 def hostname() -> str:

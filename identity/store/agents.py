@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Literal
 
-from identity.model.agent import Agent, Extension, Process
+from identity.model.agent import Agent, Extension, Name, Process
 from identity.model.errors import Damaged
 from identity.model.frozen import replace
 from identity.model.rules import PATH_LIMIT
@@ -17,7 +17,7 @@ from identity.store import codec
 from identity.store.database import Database, Row
 from identity.store.migrations import FORMAT
 from identity.store.selection import Selection, searchable
-from identity.store.sql import Condition, all_of, index_key, insert, one_of
+from identity.store.sql import Condition, all_of, index_key, insert, like, one_of
 from identity.turns.state import recorded_state
 
 _LARGEST_CACHED = 4096
@@ -71,11 +71,19 @@ class AgentTable:
         rows = self._database.query(sql, [index_key(self._database.site, path)])
         return [session_id for (session_id,) in rows]
 
-    def reserve_name(self, slug: str) -> bool:
-        """Return whether a name is free. If it is, nobody else takes it until the commit."""
-        locked: list[bool] = []
-        self._database.try_lock(f"name:{slug}", locked.append)
-        taken = self._database.query("SELECT 1 FROM agents WHERE slug = ?", [slug])
+    def reserve_name(self, name: Name) -> bool:
+        """Return whether a name is free, and no running agent has its first part.
+
+        If so, nobody else takes either until the commit.
+        """
+        first, locked = name.slug[: len(name.first) + 1], list[bool]()
+        self._database.try_lock(f"name:{first}", locked.append)
+        shares_first, parameters = like("slug", first, "{}%")
+        sql = (
+            "SELECT 1 FROM agents WHERE slug = ? "
+            f"UNION ALL SELECT 1 FROM agents WHERE ended = 0 AND {shares_first} LIMIT 1"
+        )
+        taken = self._database.query(sql, [name.slug, *parameters])
         return all(locked) and not taken
 
     def reserve_alias(self, alias: str) -> None:
@@ -228,7 +236,7 @@ def _columns(with_extensions: bool) -> str:
     return f"{_ORDERED_BY}, seen_at, format, document, {extensions}"
 
 
-@lru_cache(maxsize=64)  # A server lists the same neighbours again and again.
+@lru_cache(maxsize=600)  # A server or `watch` lists the same neighbours again and again.
 def _agent_from(document: str, written_in: int, seen_at: int, with_extensions: bool) -> Agent:
     agent = codec.build(Agent, json.loads(document), written_in)
     if agent.life.seen_at != seen_at:

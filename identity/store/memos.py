@@ -3,8 +3,8 @@
 import json
 from typing import Literal
 
-from identity.model.agent import KnownRepository, repository_key
 from identity.model.frozen import Frozen
+from identity.model.projects import KnownRepository, repository_key
 from identity.store import codec
 from identity.store.database import Database
 from identity.store.sql import Condition, any_of, insert, like, short_key

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from identity.model.agent import is_path
+from identity.model.projects import is_path
 from identity.model.text import as_key
 from identity.store.database import Database
 

@@ -1,6 +1,6 @@
 """What the user is to be notified of."""
 
-from identity.model.agent import Agent, Life, Signal
+from identity.model.agent import Agent, Life, Signal, Turn
 from identity.model.clock import SECOND
 from identity.model.frozen import replace
 from identity.turns.state import recorded_state, state_by_hooks
@@ -30,6 +30,23 @@ def owed_alerts(agent: Agent) -> list[Signal]:
         is_much_later = life.turn.since - max(life.announced_at, state.at) > _LAST_WORDS
         state = state_by_hooks(life) if is_much_later else state
     return [state] if state and _is_owed(agent, life, state) else []
+
+
+def unseen_since(agent: Agent, life: Life) -> int | None:
+    """Return when it finished, if that called for the user and they have not been to it since."""
+    if agent.launch.parent or agent.launch.started_by or life.ended or life.dialogs:
+        return None
+    if life.turn:
+        finished_at = life.turn.since if _is_done(life, life.turn) else 0
+    else:
+        said = life.first_said
+        finished_at = said.at if said and said.value == "idle" else 0
+    return finished_at if finished_at > life.visited_at else None
+
+
+def _is_done(life: Life, turn: Turn) -> bool:
+    is_tick = turn.is_scheduled and life.count_tasks("scheduled")
+    return turn.phase == "finished" and not (life.agents_at_work or is_tick)
 
 
 def as_announced(life: Life, alerts: list[Signal], now: int) -> Life:
@@ -63,6 +80,4 @@ def _is_owed(agent: Agent, life: Life, state: Signal) -> bool:
         return is_call and life.first_said is not None and life.first_said.at > life.announced_at
     if state.source != "hook" or life.turn is None or life.turn.is_announced:
         return False
-    is_tick = life.turn.is_scheduled and life.count_tasks("scheduled")
-    is_done = life.phase == "finished" and not (life.agents_at_work or is_tick)
-    return is_done or life.phase == "failed"
+    return _is_done(life, life.turn) or life.phase == "failed"

@@ -46,7 +46,7 @@ def stop(life: Life, signal: Signal) -> Life:
 
 def restart(life: Life) -> Life:
     """Bring a stopped agent back, without the facts of its earlier run."""
-    life = replace(life, ended=None, processes=(), successor=None)
+    life = replace(life, ended=None, how_ended=None, processes=(), successor=None)
     return set_own_signal(replace(life, turn=None, dialogs=(), tasks=(), waits=()), None)
 
 
@@ -188,7 +188,8 @@ def _shows_work(life: Life, event: Event) -> bool:
 
 
 def _open_dialog(life: Life, event: Event, now: int) -> Life:
-    dialog = Dialog(reason=event.reason or "permission", at=now, call=next(iter(event.about), None))
+    reason, call = event.reason or "permission", next(iter(event.about), None)
+    dialog = Dialog(reason=reason, at=now, call=call, asking=event.asking)
     # One with no key is from a vaguer report: of this very dialog, or of one answered since.
     vague = next((each for each in life.dialogs if each.call is None), None)
     others = (each for each in life.dialogs if each is not vague)

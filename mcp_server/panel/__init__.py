@@ -9,6 +9,9 @@ EXTENSION = "io.modelcontextprotocol/ui"
 MIME_TYPE = "text/html;profile=mcp-app"
 URI = "ui://agent-id/panel"
 
+FOR_THE_PAGE = "agent-id/panel"
+"""A key in a result's `_meta`, which a host gives to the page and never to the model."""
+
 TOOL_META: Json = {"ui": {"resourceUri": URI}}
 PAGE_META: Json = {"ui": {"prefersBorder": False}}  # The page draws its own.
 NOT_FOR_THE_PAGE: Json = {"ui": {"visibility": ["model"]}}

@@ -77,7 +77,7 @@ def test_a_change_and_its_entry_are_stored_together_or_not_at_all(machine, talk)
 
 def test_only_the_newest_changes_of_an_agent_are_kept(machine, talk):
     ada, _ = talk("A"), talk("B")
-    with mock.patch("identity.store.log.LOG_CHANGES_PER_AGENT", 4):
+    with mock.patch("identity.store.log.LOG_CHANGES_PER_AGENT", 6):  # Each turn has a line too.
         for _ in range(5):
             ada.prompt()
             ada.finish()

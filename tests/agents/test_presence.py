@@ -162,9 +162,10 @@ def test_worktrees_share_a_project_and_show_their_branch_as_of_now(home, harness
     assert cc.running(home, "--scope", "repo", cwd=worktree) == {"main", "worktree"}
     assert "no project" in agents["homeless"].refusal("discover", scope="repo")
     (main / "src").mkdir()
-    assert f"checkout: {home.out('lookup', 'main')}." in cc.start(
-        harness(cwd=main / "src"), "rival"
-    )
+    agents["main"].hook(cc.event(cc.PROMPT, "main"))
+    cc.start(rival := harness(cwd=main / "src"), "rival")
+    told = cc.context(rival.hook(cc.event(cc.PROMPT, "rival")))
+    assert f"checkout: {home.out('lookup', 'main')}." in told
 
 
 def test_two_spellings_of_an_origin_are_one_project_and_the_token_is_stored_nowhere(home, harness):

@@ -78,5 +78,5 @@ def test_a_start_does_not_read_its_neighbours_extensions(home, machine):
         home, [seeding.agent(n, extensions=extensions, **in_project(home)) for n in range(200)]
     )
     before = bytes_read()
-    told = cc.context(machine.hook(machine.start("claude"), cc.event(cc.START, "me")))
+    told = cc.context(machine.hook(machine.start("claude"), cc.event(cc.PROMPT, "me")))
     assert "200 other agents" in told and bytes_read() - before < 200 * 60_000 / 5

@@ -31,11 +31,11 @@ def begin(machine):
 
     def wait(waiter, request):
         with closing(Registry(machine.home.env, probe=machine, lock_timeout=60)) as registry:
-            ending = Request(registry, machine.sender(waiter.process)).wait(request)
+            (ending,) = Request(registry, machine.sender(waiter.process)).wait(request)
             return ending.outcome, ending.snapshot.agent.session_id
 
     def start(waiter, identifier, **options):
-        request = Wait(identifier=identifier, is_cancelled=is_over.is_set, **options)
+        request = Wait(identifiers=(identifier,), is_cancelled=is_over.is_set, **options)
         future = threads.submit(wait, waiter, request)
         wait_for(lambda: future.done() or waiter.state[0] == "waiting")
         return future
@@ -55,7 +55,11 @@ def pair(talk):
 
 
 def outcome_now(machine, identifier, **options):
-    return machine.shell().wait(Wait(identifier=identifier, timeout_seconds=0, **options)).outcome
+    return (
+        machine.shell()
+        .wait(Wait(identifiers=(identifier,), timeout_seconds=0, **options))[0]
+        .outcome
+    )
 
 
 @pytest.mark.parametrize(
@@ -134,7 +138,7 @@ def test_an_agent_may_wait_for_several_at_once(talk, pair, begin):
         assert each.shell.whoami().waited_on_by == (waiter.name,)
         assert waiter.name in each.prompt()
         with pytest.raises(Refused, match="waits for you"):
-            each.shell.wait(Wait(identifier="waiter", timeout_seconds=30))
+            each.shell.wait(Wait(identifiers=("waiter",), timeout_seconds=30))
     other.kill()
     assert second.result(30) == ("stopped", "other")
     assert (waiter.state[0], waiter.snapshot.awaited_name) == ("waiting", worker.name)
@@ -198,16 +202,19 @@ def test_waiting_for_oneself_or_in_a_circle_is_refused(talk, pair, begin):
     begin(first, "worker")
     begin(second, "third")
     with pytest.raises(Refused, match=f"{first.name} waits for {second.name} waits for you"):
-        third.shell.wait(Wait(identifier="waiter", timeout_seconds=30))
+        third.shell.wait(Wait(identifiers=("waiter",), timeout_seconds=30))
     with pytest.raises(Refused, match="is you"):
-        third.shell.wait(Wait(identifier="third"))
+        third.shell.wait(Wait(identifiers=("third",)))
     assert third.state == ("idle", "new")
 
 
 def test_what_the_waiter_had_said_of_itself_comes_back_after_a_time_out(pair):
     waiter, _ = pair
     waiter.shell.annotate(Annotation(state="blocked"))
-    assert waiter.shell.wait(Wait(identifier="worker", timeout_seconds=0.01)).outcome == "timeout"
+    assert (
+        waiter.shell.wait(Wait(identifiers=("worker",), timeout_seconds=0.01))[0].outcome
+        == "timeout"
+    )
     assert waiter.state[0] == "blocked"
 
 

@@ -131,9 +131,33 @@ def test_go_and_resume_point_to_each_other(machine, talk):
     slug = ada.snapshot.agent.name.slug
     with pytest.raises(Refused, match=f"still running; run `agent-id go {slug}`"):
         machine.shell().plan_resumption("A")
-    ada.clear("B")
-    with pytest.raises(Refused, match=f"`agent-id resume {slug}`, or go to {ada.name}"):
+    ada.kill()
+    with pytest.raises(Refused, match=f"has stopped; run `agent-id resume {slug}`"):
         machine.shell().route_to_pane("A")
+
+
+def test_go_follows_a_conversation_through_a_clear(home, tmux):
+    terminal = tmux.attach()
+    cc.start(claude := tmux.harness(), "A")
+    cc.clear(claude, "A", "B")
+    assert home.out("go", "A") == home.out("lookup", "B")
+    assert tmux.in_view() == {terminal: claude.pane.id}
+
+
+def test_a_bare_go_works_through_the_blocked_and_then_the_finished(home, tmux, harness):
+    terminal, agents = tmux.attach(), {session: tmux.harness() for session in "ABCD"}
+    agents["E"] = harness()  # It is in no pane, which must not hold up the rest.
+    events = {"E": "Stop", "A": "Stop", "B": "Stop", "C": "PermissionRequest.mcp", "D": cc.PROMPT}
+    for session, event in events.items():
+        cc.start(agents[session], session)
+        agents[session].hook(cc.event(cc.PROMPT, session))
+        agents[session].hook(cc.event(event, session))
+    assert home.out("watch", "--count") == "1 needs you, 3 finished"
+    home.run("go", "A", "--print")
+    for session in "CABC":
+        assert home.out("go") == home.out("lookup", session)
+        assert tmux.in_view() == {terminal: agents[session].pane.id}
+    assert home.out("watch", "--count") == "1 needs you, 1 finished"
 
 
 @pytest.mark.posix("exec, and a line for sh")

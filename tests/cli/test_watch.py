@@ -106,7 +106,7 @@ def test_outside_tmux_enter_attaches_and_the_screen_returns_afterwards(home, tmu
         watch.wait("RECENT EVENTS")
 
 
-def test_an_interrupted_agent_stays_with_the_way_back(home, tmux, harness):
+def test_an_interrupted_agent_stays_and_enter_resumes_it(home, tmux, harness, fake_claude):
     lost, closed = harness(), harness()
     name, other = at_work(home, lost, "lost"), at_work(home, closed, "closed")
     watch = tmux.watch(size=(120, 24))
@@ -114,11 +114,68 @@ def test_an_interrupted_agent_stays_with_the_way_back(home, tmux, harness):
     closed.kill()
     lost.kill()
     watch.wait(lambda text: re.search(f"{name} +stopped: interrupted", text) and other not in text)
-    watch.wait(f"agent-id resume {home.json('lookup', 'lost')['slug']}")
+    watch.wait("enter resume")
     watch.press("Enter")
-    watch.wait("has stopped; run")
-    watch.press("Down")
-    watch.wait(lambda text: "has stopped" not in text)
+    assert wait_for(fake_claude) == ["lost"]
+
+
+def test_a_message_fades(home, tmux, harness):
+    at_work(home, harness(), "A")
+    (watch := tmux.watch()).press("Enter")
+    watch.wait("in no known pane")
+    watch.wait(lambda text: "in no known pane" not in text)
+
+
+def test_a_finished_agent_is_marked_until_the_user_has_gone_to_it(home, tmux):
+    tmux.attach()
+    at_work(home, claude := tmux.harness(), "A")
+    claude.hook(cc.event("Stop", "A"))
+    (watch := tmux.watch()).wait(lambda text: "1 finished" in text and "finished ●" in text)
+    watch.press("Enter")
+    watch.wait(lambda text: "idle: finished" in text and "●" not in text)
+
+
+@pytest.mark.parametrize("width", [80, 140])
+def test_the_layout_holds_still_and_keeps_alias_and_folder(home, tmux, harness, width):
+    home.repository(home.project)
+    agents = {session: harness() for session in "AB"}
+    names = [at_work(home, claude, session) for session, claude in agents.items()]
+    home.run("annotate", "A", "--alias", "payments", "--summary", "Migrate it all, " * 14)
+    watch = tmux.watch(size=(width, 24))
+    before = watch.wait("Migrate it all").splitlines()
+    assert re.search("payments · project/", "\n".join(before))
+    agents["B"].hook(cc.event("StopFailure", "B"))
+    after = watch.wait("blocked: error").splitlines()
+
+    def places(lines):
+        return [(n, len(line) - len(line.lstrip("▌ "))) for n, line in enumerate(lines) if line]
+
+    assert (after[2], places(after)[1:]) == (before[2], places(before)[1:])
+    assert names[1] in after[3]
+
+
+def test_it_says_what_an_agent_asks(home, tmux, harness):
+    at_work(home, claude := harness(), "A")
+    claude.hook(cc.event(QUESTION, "A"))
+    (watch := tmux.watch()).wait("Asks: Which colour?")
+    claude.hook(cc.event("Stop", "A"))
+    watch.wait(lambda text: "Asks" not in text)
+
+
+def test_three_agents_on_one_file_take_one_line(home, tmux, harness):
+    home.repository(home.project)
+    names = sorted(at_work(home, harness(), session).split()[0] for session in "ABC")
+    for session in "ABC":
+        (home.project / "pay.py").write_text(session)
+        home.run("annotate", session, "--file", "pay.py")
+    screen = tmux.watch().wait("! pay.py: edited by {}, {} and {} in one checkout".format(*names))
+    assert screen.count("pay.py") == 1
+
+
+def test_every_blocked_agent_is_counted_however_many_run(home):
+    blocked = {"dialogs": (Dialog(reason="permission", at=1),)}
+    seeding.seed(home, (seeding.agent(n, **blocked if n < 600 else {}) for n in range(1200)))
+    assert home.out("watch", "--count") == "600 need you"
 
 
 def test_overlaps_proposals_details_and_events(home, tmux, harness):
@@ -131,14 +188,14 @@ def test_overlaps_proposals_details_and_events(home, tmux, harness):
         home.run("annotate", session, "--file", "pay.py", "--file", f"{session}.md")
     cc.call(ada, "A", "configure", append_prompt="[b]Use\u202e")
     watch = tmux.watch(size=(100, 30))
-    watch.wait(f"{names[0]} also edited pay.py, in the same checkout")
+    watch.wait("! pay.py: edited by")
     watch.wait("2 agents · 1 overlap · 1 to review")
     watch.wait(rf'agent-id config diff 1 · {names[0]}: "[b]Use\u202e"')
     home.run("config", "approve", "1")
     watch.wait(lambda text: "review" not in text)
 
     watch.press("d")
-    facts = home.out("lookup", "B"), "B.md", "Branch    main"
+    facts = home.out("lookup", "B"), "B.md", f"pay.py: {names[0]}, in the same checkout"
     watch.wait(lambda text: all(each in text for each in facts))
     bo.hook(cc.event("Stop", "B"))
     watch.wait(lambda text: re.search(r"EVENTS\n.*idle: finished\n.*working\n.*idle: new", text))
@@ -150,10 +207,10 @@ def test_an_agents_text_is_only_text(home, tmux):
     now = time.time_ns()
     texts = dict.fromkeys(("branch", "role", "cwd", "project"), HOSTILE)
     summary = Summary(text=HOSTILE, at=now)
-    seeding.seed(home, [seeding.agent(0, summary=summary, files=(HOSTILE,), **texts)])
+    seeding.seed(home, [seeding.agent(0, summary=summary, **texts)])
     watch = tmux.watch(size=(200, 24))
     recording = watch.record(home.path / "raw")
-    for times in (6, 3):  # in the details, and then in the list
+    for times in (5, 1):  # in the details, and then in the list
         watch.press("d")
         watch.wait(lambda text, times=times: text.count("[bold]a[/x] [@click=app.quit]b") == times)
     assert bells(home, recording) == 0
@@ -170,17 +227,18 @@ def test_a_long_list_scrolls_and_keeps_reason_and_task_at_any_width(home, tmux):
     others = [seeding.agent(number, created_at=number) for number in range(1, 60)]
     seeding.seed(home, [seeding.agent(0, **stuck), *others])
     watch = tmux.watch()
-    for width, titles in ((60, "FOR\n"), (80, "BRANCH\n"), (130, "TASK\n")):
+    for width, titles in ((46, "FOR\n"), (80, "BRANCH\n"), (130, "TASK\n")):
         watch.resize(width, 24)
         watch.wait(
             lambda text, titles=titles: (
-                titles in text and re.search("blocked: permission.*cents", chosen(text), re.DOTALL)
+                titles in text
+                and re.search("blocked: permission.*integer", chosen(text), re.DOTALL)
             )
         )
     assert "Nb Seed" not in watch.screen()
     watch.press("End")
     watch.wait(lambda text: "Nb Seed" in chosen(text) and "1 needs you" in text)
-    watch.press("PageUp", "PageUp", "PageUp", "PageUp")
+    watch.press(*["PageUp"] * 4)
     watch.wait(lambda text: "Na Seed" in chosen(text))
     watch.press("-l", "\x1b[<0;5;5M\x1b[<0;5;5m")  # a click on the second row
     watch.wait(lambda text: "Nfj Seed" in chosen(text))

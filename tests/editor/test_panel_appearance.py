@@ -109,3 +109,51 @@ def test_it_reports_its_height_as_it_grows_and_shrinks(panel, host):
     reports = host.sizes()
     host.send_result(listing(ADA))
     assert host.sizes() == reports
+
+
+def test_a_change_of_theme_replaces_the_old_themes_colours(panel, host):
+    def theme(name, paper, ink):
+        colours = {"--color-background-primary": paper, "--color-text-primary": ink}
+        return {"theme": name, "styles": {"variables": colours}}
+
+    app = panel(listing(ADA), context=theme("dark", "#111", "#eee"))
+    host.change_context(**theme("light", "#fff", "#111"))
+    assert not is_dark(app)
+    assert all(luminance(app.locator(each), "color") < 0.2 for each in (".task", ".call", ".age"))
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_high_contrast_keeps_what_colour_alone_showed(panel, host, scheme):
+    host.page.emulate_media(forced_colors="active", color_scheme=scheme)
+    app = panel(listing(*TEAM))
+    expect(app.locator("li.urgent")).to_have_css("border-left-width", "4px")
+    chosen, other = (luminance(each, "border-top-color") for each in app.locator("label").all())
+    paper = luminance(app.locator("#panel"), "background-color")
+    assert chosen != other == paper
+    assert abs(luminance(app.locator(".mark").first, "background-color") - paper) > 0.9
+
+
+def test_a_task_that_is_written_from_right_to_left_reads_so(panel):
+    app = panel(
+        listing(ADA | {"summary": "\u05ea\u05e7\u05df Stripe \u05e2\u05db\u05e9\u05d9\u05d5"})
+    )
+    lefts = """task => [0, 4, 11].map((at) => {
+        const letter = new Range();
+        letter.setStart(task.firstChild, at);
+        letter.setEnd(task.firstChild, at + 1);
+        return letter.getBoundingClientRect().left;
+    })"""
+    first, latin, last = app.locator(".task").evaluate(lefts)
+    assert first > latin > last
+
+
+def test_the_focused_row_is_never_under_the_header(panel, host):
+    many = [agent(f"N{number} Oak of Darkwood") for number in range(30)]
+    app = panel(listing(ADA, *many, shared_files=12, unseen=11, left_out=100), width=280)
+    host.page.add_style_tag(content="iframe { max-height: 300px }")
+    app.locator("summary").first.focus()
+    host.page.keyboard.press("End")
+    for _ in range(8):
+        host.page.keyboard.press("ArrowUp")
+    header, row = (app.locator(each).bounding_box() for each in ("header", "summary:focus"))
+    assert row["y"] >= header["y"] + header["height"] > 60

@@ -129,3 +129,33 @@ def test_teardown_is_answered_and_ends_the_calls(panel, host, in_flight):
         host.answer(listing(ZOE))
     host.advance(60)
     assert len(host.calls()) == in_flight
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "clicks", "away"])
+def test_the_pinned_header_soon_says_how_old_a_hung_servers_list_is(panel, host, meanwhile):
+    app = panel(listing(ZOE))
+    age = app.locator("header #stale")
+    host.set_tab_hidden(meanwhile == "away")
+    for second, scope in enumerate(("All", "This project") * 3):
+        assert second > 4 or age.text_content() == ""
+        if meanwhile == "clicks":
+            app.get_by_role("radio", name=scope).check()
+        host.advance(1)
+    host.set_tab_hidden(False)
+    expect(age).to_have_text("Updated 6s ago")
+    host.advance(0.01)
+    host.answer(listing(ZOE))
+    expect(age).to_have_text("")
+
+
+def test_a_result_that_the_host_has_kept_is_known_to_be_old(panel):
+    app = panel(listing(ZOE) | {"_meta": {"agent-id/panel": {"listed_at": 0}}})
+    expect(app.locator("#stale")).to_have_text("Updated 1h ago")
+
+
+def test_try_again_shows_that_it_tried(panel, host):
+    app = panel(failure("Disk full."))
+    app.get_by_role("button", name="Try again").click()
+    expect(app.get_by_role("alert")).to_contain_text("Trying…")
+    host.answer(failure("Disk full."))
+    expect(app.get_by_role("alert")).to_contain_text("Tried again at")

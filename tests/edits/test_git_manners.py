@@ -194,7 +194,8 @@ def test_a_git_that_takes_a_second_gives_the_same_answers(
     # While git is thinking, the user saves the file too.
     (slow := home.path / "stub/git").parent.mkdir()
     slow.write_text(
-        '#!/bin/sh\ncase "$*" in *status*) sleep 1; grep -q user "$5/pay.py" || echo user >> "$5/pay.py"; esac\n'
+        '#!/bin/sh\ncase "$*" in *status*) sleep 1\n'
+        'grep -q user "$5/pay.py" || echo user >> "$5/pay.py"; esac\n'
         f'exec {shutil.which("git")} "$@"\n'
     )
     slow.chmod(0o755)

@@ -70,13 +70,19 @@ def test_instructions_that_the_harness_did_not_take_stay_owed(machine, ada):
     assert "Kept." in ada.prompt()
 
 
-def test_the_count_of_neighbours_is_put_right_when_the_model_first_reads_it(talk):
-    neighbour, ada = talk("B"), talk("A")
-    assert neighbour.name in ada.start_context
-    neighbour.kill()
-    assert "In this project now: 0 other agents" in ada.prompt()
-    talk("C")
+def test_a_first_request_has_one_count_of_neighbours(talk):
+    ada, _, _ = talk("A"), talk("B"), talk("C")
+    assert "other agent" not in ada.start_context
+    assert ada.prompt() == "agent-id: In this project now: 2 other agents."
+    talk("D")
     assert ada.prompt() is None
+
+
+def test_a_neighbour_that_has_had_no_prompt_is_no_reason_for_a_warning(talk):
+    ada, bob = talk("A"), talk("B")
+    assert ada.shell.whoami().warnings == ()
+    bob.prompt()
+    assert bob.name in ada.shell.whoami().warnings[0]
 
 
 def test_a_neighbours_uncommitted_edits_are_mentioned_once_by_name_alone(home, talk):

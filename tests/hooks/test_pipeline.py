@@ -75,7 +75,8 @@ def test_the_start_context_is_bounded_and_holds_no_neighbours_text(
     claude = harness()
     told = cc.start(claude, "A")
     assert told.startswith(f"You are {home.out('lookup', 'A')}") and len(told.encode()) < 10_000
-    assert "200 other agents" in told and "and others" in told and "secret" not in told.lower()
+    news = cc.context(claude.hook(cc.event(cc.PROMPT, "A")))
+    assert "200 other agents" in news and "and others" in news and "secret" not in news.lower()
     assert (character * 8000 in told) is arrives and "tool prime" in told
     assert character * 8000 in claude.call("prime") and "v" * 9000 in claude.call("prime")
 
@@ -120,7 +121,7 @@ def test_a_prompt_becomes_a_summary_only_when_asked_for_and_never_over_the_agent
     notice = cc.event("UserPromptSubmit.task-notification", "A")["prompt"]
     noise = ("/review the diff", notice, "yes", "Use the key sk-ant-api03-AbCdEf0123456789AbCdEf")
     assert summary_after(home, claude, *noise) is None
-    assert summary_after(home, claude, long, "yes") == long[:79]
+    assert summary_after(home, claude, long, "yes") == long[:79] + "…"
     assert summary_after(home, claude, "And now the tests") == "And now the tests"
     claude.call("annotate", summary="Mine")
     assert summary_after(home, claude, long) == "Mine"

@@ -32,7 +32,7 @@ def team(home, harness):
     claude.hook(cc.event(cc.PROMPT, "lead"))
     claude.hook(cc.event("SubagentStart", "lead", agent_id="helper"))
     home.run("register", "resting")
-    home.run("annotate", "resting", "--state", "idle", "--alias", "reviewer")
+    home.run("annotate", "resting", "--alias", "reviewer")
     home.run("register", "far", cwd=home.path)
     order = ("stuck", "lead", "lead.helper", "resting")
     return {session: home.out("lookup", session) for session in order}
@@ -61,7 +61,7 @@ async def test_neighbors_is_a_table_with_the_urgent_first(home, era, team):
     stuck, lead, helper, resting = table(text)
     assert re.fullmatch(r"(\S+ )?\d\d:\d\d", stuck.pop("Since"))
     assert list(stuck.values()) == [
-        *(team["stuck"], "blocked", "", "main", "shop", "Migrate the orders")
+        *(team["stuck"], "blocked", "", "main", "project", "Migrate the orders")
     ]
     assert (lead["Agent"], lead["State"], lead["Harness"]) == (team["lead"], "working", "claude")
     assert helper["Agent"] == f"└ {team['lead.helper']}"
@@ -126,7 +126,7 @@ async def test_the_panels_rows_come_in_the_order_of_watch(home, era, team):
     assert [row["session_id"] for row in rows] == [*team, "chat"]
     assert [row.get("depth") for row in rows] == [None, None, 1, None, None]
     assert [row.get("needs_user") for row in rows] == [True, None, None, None, None]
-    assert re.fullmatch(r"\d+[sm]", rows[0]["age"]) and rows[0]["folder"] == "shop"
+    assert re.fullmatch(r"\d+[sm]", rows[0]["age"]) and rows[0]["folder"] == "project"
     assert table(result.content[0].text)[-1]["Agent"] == f"{rows[-1]['name']} (you)"
     assert (everyone["project"], len(everyone["agents"])) == (data["project"], 6)
     assert [row["session_id"] for row in everyone["agents"] if row.get("self")] == ["chat"]
@@ -141,8 +141,8 @@ async def test_a_long_list_is_cut_after_the_urgent_are_put_first(home, monkeypat
             registry.annotate(session_id=f"s{number}", state="idle" if number else "blocked")
     async with editor(home, "legacy", home.project, panel=True) as code:
         data = await code.call("show_agents")
-        assert "Over 50 agents" in await code.read("neighbors")
-    assert (len(data["agents"]), data["truncated"]) == (50, True)
+        assert "60 agents, 1 blocked" in await code.read("neighbors")
+    assert (len(data["agents"]), data["left_out"]) == (50, 10)
     assert data["agents"][0]["session_id"] == "s0"
 
 

@@ -77,7 +77,7 @@ async def test_sloppy_arguments_mean_what_the_model_meant(home, era):
             client, "annotate", state="IDLE", summary="", cwd=None, extensions={}, clear=[]
         )
         changed = {key for key in after if after[key] != before.get(key)}
-        assert changed == {"state", "state_since", "state_source", "updated_at"}
+        assert changed == {"state", "state_since", "state_source", "updated_at", "unseen"}
         for literal in ("null", "[1]", '{"a":1}', "123", 123):
             assert (await call(client, "annotate", summary=literal))["summary"] == str(literal)
         assert json.loads(await read(client, "annotate"))["extensions"] == {"ci": {"a": [1]}}

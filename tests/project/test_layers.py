@@ -134,6 +134,7 @@ def test_nothing_that_a_model_reads_is_made_of_what_only_people_see():
     using = {
         module
         for module in MODULES
+        if not module.startswith("identity.views.for_people.")
         if any(name.startswith("identity.views.for_people.") for name in imported_by(module))
     }
     assert {folder(module) for module in using} == {"cli", "request", "hooks"}

@@ -3,7 +3,9 @@
 import pytest
 
 from tests.lab.driver import Shell, Tool
-from tests.lab.terminal import terminal
+from tests.lab.terminal import Terminal, terminal
+from tests.support.home import wait_for
+from tests.support.tmux import running_tmux
 
 pytestmark = pytest.mark.harness
 
@@ -82,3 +84,24 @@ def test_a_dialog_shows_as_blocked_until_it_is_answered(real, standing, name, fl
         screen.answer("Enter", lambda _: scripts[0].finished)
         assert "applied" in screen.finish(scripts).results[0]
         screen.wait(lambda _: standing() == ["idle finished"])
+
+
+def test_a_closed_tmux_comes_back_with_resume_all(home, real, listed):
+    agents = [real(name) for name in ("claude", "qwen", "codex")]
+    env = {name: value for each in agents for name, value in each.env.items()}
+    with running_tmux(env, home.project) as tmux:
+        for agent in (agents[0], *agents):
+            pane = tmux.open(agent.name, *agent.screen_flags, size=(160, 50))
+            tmux("select-window", "-t", pane.id)
+            pane.wait(agent.ready)
+            (screen := Terminal(agent, tmux.socket)).run([])
+            if len(tmux("list-windows").splitlines()) == 2:
+                screen.type("/exit")
+                wait_for(lambda: not listed())
+        names = sorted(each["name"] for each in listed())
+    wait_for(lambda: not listed())
+    with running_tmux(env, home.project) as tmux:
+        tmux("set-option", "-g", "default-command", "sh")  # A login shell would reset PATH.
+        opened = home.out("resume", "--all", env=env | {"TMUX": f"{tmux.socket},1,0"})
+        assert sorted(opened.splitlines()) == names and len(names) == 3
+        wait_for(lambda: sorted(each["name"] for each in listed()) == names, 90)

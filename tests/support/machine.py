@@ -35,7 +35,7 @@ class Machine:
     def __init__(self, home):
         self.home, self._running, self._next_pid = home, set(), 10
         self.registry = Registry(home.env, probe=self)
-        self.jobs, self.environs = [], {}
+        self.jobs, self.environs, self.in_terminals = [], {}, set()
         self.registry.take_job = self.jobs.append
         self._own = threading.local()
 
@@ -47,6 +47,9 @@ class Machine:
 
     def environ(self, pid):
         return self.environs.get(pid, {})
+
+    def has_terminal(self, pid):
+        return pid in self.in_terminals
 
     def work(self):
         """Do the later work that is due, as a server or a helper would."""

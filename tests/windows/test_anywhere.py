@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from identity import harnesses
-from identity.model.agent import short_name
 from identity.model.clock import parse_moment, stamp
+from identity.model.projects import short_name
 from identity.setup.install import Install
 from identity.sources.launchers import is_interactive_shell
 from tests.support.home import CLI, Home

@@ -36,7 +36,7 @@ def run(request: Request, args: Namespace) -> int:
     )
     listing = request.about_directory().discover(query)
     if sys.stdout.isatty() and not args.json:
-        _print_table(list(listing), args)
+        _print_table(request, list(listing), args)
     elif args.json:
         from identity.views.for_agents.replies import rust_record
 
@@ -49,12 +49,14 @@ def run(request: Request, args: Namespace) -> int:
     return 0
 
 
-def _print_table(agents: list[Snapshot], args: Namespace) -> None:
-    if agents:
-        from identity.cli.table import agent_table, console
+def _print_table(request: Request, agents: list[Snapshot], args: Namespace) -> None:
+    from identity.cli.table import agent_table, console, describe_lost
 
+    if agents:
         console().print(agent_table(agents))
     elif is_filtered(args):
         print("No agent fits these filters.")
+    elif lost := request.lost():
+        print(f"No agents are running. {describe_lost(len(lost))}")
     else:
         print("No agents to list. New here? Try `agent-id demo` or `agent-id setup`.")

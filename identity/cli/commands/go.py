@@ -1,12 +1,14 @@
 """Show an agent's pane in tmux, zellij, WezTerm or kitty.
 
-With no name, show the agent that has needed you longest.
+With no name, show the next agent that needs you, and after those the next that has
+finished since you were last there.
 """
 
 from argparse import ArgumentParser, Namespace
 
 from identity.cli.handoff import carry_out
 from identity.cli.output import complain
+from identity.cli.records import AGENT_HELP
 from identity.model.text import printable
 from identity.request import Request
 
@@ -18,7 +20,7 @@ agent-id go reviewer --print
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", metavar="AGENT", help="a name, alias or session ID")
+    parser.add_argument("name", nargs="?", metavar="AGENT", help=AGENT_HELP)
     parser.add_argument("--print", action="store_true", help="print the command instead")
 
 
@@ -27,7 +29,10 @@ def run(request: Request, args: Namespace) -> int:
     if args.print:
         print(printable(str(route.command)))
         return 0
+    if route.command.takes_terminal:  # This process will not come back.
+        request.note_visit(route)
     status = carry_out(request, route.command)
+    request.note_visit(route)
     print(route.agent.name, flush=True)
     if route.command.caveat:
         complain(route.command.caveat)

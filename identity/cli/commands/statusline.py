@@ -108,6 +108,10 @@ def _parts(status: StatusLine) -> list[_Part]:
         (_position(status), _DIM),
         (f"over {neighbours}" if status.has_more_neighbours else neighbours, _DIM),
         (f"{status.blocked} blocked" if status.blocked else None, _RED),
+        (
+            f"{status.blocked_elsewhere} blocked elsewhere" if status.blocked_elsewhere else None,
+            _RED,
+        ),
         (counted(status.shared_files, "overlap") if status.shared_files else None, _YELLOW),
         (f"{counted(status.proposals, 'change')} to review" if status.proposals else None, _YELLOW),
         (_unseen(status.unseen) if status.unseen else None, _YELLOW),

@@ -1,20 +1,22 @@
 """Wait until an agent finishes its turn, needs you or stops.
 
-The exit status is 0 if it finished, 3 if it is blocked or has stopped, and 124 if
-the time ran out.
+With several agents, wait until all have finished, or one needs you or has stopped.
+The exit status is 0 for finished, 3 for blocked or stopped, and 124 if the time ran out.
 """
 
 import signal
 from argparse import ArgumentParser, Namespace
 
-from identity.agents.wait import Wait
+from identity.agents.wait import Wait, overall_outcome
 from identity.cli.output import print_json, tab_separated
+from identity.cli.records import AGENT_HELP
 from identity.model.clock import SECOND, parse_span
 from identity.request import Request
-from identity.views.for_agents.replies import waited
+from identity.views.for_agents.replies import agent_info
 
 EXAMPLES = """
 agent-id wait worker-1 && make test
+agent-id wait worker-1 worker-2 --any
 agent-id wait reviewer --next-turn --timeout 600 --json
 """
 
@@ -23,7 +25,8 @@ _EXIT_STATUS = {"finished": 0, "blocked": 3, "stopped": 3, "timeout": 124}
 
 def add_arguments(parser: ArgumentParser) -> None:
     option = parser.add_argument
-    option("name", metavar="AGENT", help="a name, alias or session ID")
+    option("names", nargs="+", metavar="AGENT", help=AGENT_HELP)
+    option("--any", action="store_true", help="end as soon as one of them has finished")
     option("--next-turn", action="store_true", help="ignore a turn that it has finished already")
     option("--timeout", metavar="SECONDS", help="or a span such as 10m (default: no limit)")
     option("--json", action="store_true", help="print what the wait tool returns")
@@ -35,14 +38,23 @@ def run(request: Request, args: Namespace) -> int:
     seconds = None if args.timeout is None else _seconds(args.timeout)
     if seconds is not None:  # A locked registry must not stretch a short wait far.
         request.registry.lock_timeout = min(request.registry.lock_timeout, max(1, seconds))
-    awaited = Wait(identifier=args.name, next_turn=args.next_turn, timeout_seconds=seconds)
-    reply = waited(request.wait(awaited))
+    awaited = Wait(
+        identifiers=tuple(args.names),
+        ends_at_first=args.any,
+        next_turn=args.next_turn,
+        timeout_seconds=seconds,
+    )
+    endings = request.wait(awaited)
+    outcome = overall_outcome(endings, ends_at_first=args.any)
+    results = [(each.outcome or "pending", agent_info(each.snapshot)) for each in endings]
     if args.json:
-        print_json(reply.to_dict())
+        objects = [{"outcome": own, "agent": agent.to_dict()} for own, agent in results]
+        print_json({"outcome": outcome, "agents": objects} if args.names[1:] else objects[0])
     else:
-        why = reply.agent.state_reason if reply.outcome == reply.agent.state else None
-        print(tab_separated(*filter(None, (reply.agent.name, reply.outcome, why))))
-    return _EXIT_STATUS[reply.outcome]
+        for own, agent in results:
+            why = agent.state_reason if own == agent.state else None
+            print(tab_separated(*filter(None, (agent.name, own, why))))
+    return _EXIT_STATUS[outcome]
 
 
 def _seconds(text: str) -> float:

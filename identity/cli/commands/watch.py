@@ -1,6 +1,6 @@
 """Keep a live list of agents on screen, with those who need you first.
 
-The arrows choose one, Enter goes to its pane, d shows its details and q quits.
+The arrows choose one, Enter goes to it or resumes it, d shows its details and q quits.
 In a pipe it prints the list as `discover` does, again at each change.
 """
 
@@ -22,11 +22,13 @@ from identity.model.frozen import replace
 from identity.model.text import safe_json
 from identity.request import Request
 from identity.views.for_agents.replies import agent_info, rust_record
+from identity.views.roster import describe_calls
 
 EXAMPLES = """
 agent-id watch
 agent-id watch --scope repo --no-bell
 agent-id watch --state blocked --json
+agent-id watch --count
 """
 
 
@@ -34,12 +36,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_filters(parser)
     option = parser.add_argument
     option("--no-bell", action="store_true", help="stay silent when an agent comes to need you")
+    option(
+        "--count", action="store_true", help="print how many need you or have finished, and exit"
+    )
     option("--json", action="store_true", help="print an array of whole records at each change")
 
 
 def run(request: Request, args: Namespace) -> int:
     request.registry.lock_timeout = RECHECK_SECONDS
     query = replace(query_from(args, limit=COUNTED_UP_TO), with_extensions=args.json)
+    if args.count:
+        print(describe_calls(request.about_directory().roster(query)))
+        return 0
     with suppress(KeyboardInterrupt):
         if args.json or not _has_screen():
             _print_changes(request, query, _print_json if args.json else _print_plain)
@@ -62,7 +70,7 @@ def _print_changes(request: Request, query: Query, show: Callable[[list[Snapshot
     request.registry.warn = cache(request.registry.warn)  # It would come again each second.
 
     def read(now: Request) -> list[Snapshot]:
-        agents = list(listing := now.discover(query))
+        listing, agents = now.with_the_blocked(query)
         if listing.truncated:
             now.registry.warn(
                 f"there are more than these {query.limit}; add a filter to see others"

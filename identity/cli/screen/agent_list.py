@@ -12,15 +12,14 @@ from textual.strip import Strip
 
 from identity.agents.snapshot import Snapshot
 from identity.cli.screen.feed import Look
-from identity.cli.table import Layout, joined
-from identity.model.text import one_line
-from identity.views.roster import Roster, describe_overlaps, needs_user
+from identity.cli.screen.layout import Layout
+from identity.views.roster import needs_user
 
 _GUTTER = 2
-_NARROWEST_TASK = 40  # With this much room beside the columns, an agent takes one line.
+_OTHER_LINES = 4  # the heading and the keys
 
-_Line = tuple[int, Text | None]
-"""An agent's index, and a text under its columns or None for the columns themselves."""
+_Line = tuple[int, int]
+"""An agent's index, and which of its lines this is."""
 
 
 class AgentList(ScrollView, can_focus=True):
@@ -45,10 +44,9 @@ class AgentList(ScrollView, can_focus=True):
         self._look: Look | None = None
         self._agents: list[Snapshot] = []
         self._chosen = 0
-        self._layout_now = Layout([], 0)
+        self._layout_now: Layout | None = None
         self._lines: list[_Line | None] = []
         """None is a gap between agents, which they have while all fit."""
-        self._task_at: int | None = None
 
     @property
     def chosen(self) -> Snapshot | None:
@@ -96,62 +94,32 @@ class AgentList(ScrollView, can_focus=True):
             self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        if (found := self._line_at(y)) is None:
+        if (found := self._line_at(y)) is None or self._layout_now is None:
             return Strip.blank(self.size.width, self.rich_style)
-        index, under = found
-        text = under or self._columns(index)
+        index, number = found
+        text = self._layout_now.line(index, number, is_chosen=index == self._chosen)
         line = Text("▌ " if index == self._chosen else " " * _GUTTER, end="")
         line.stylize("red" if needs_user(self._agents[index]) else "blue")
         line.append_text(text)
         line.truncate(self.scrollable_content_region.width, overflow="ellipsis", pad=True)
         return Strip(line.render(self.app.console)).apply_style(self.rich_style)
 
-    def _columns(self, index: int) -> Text:
-        layout = self._layout_now
-        text = layout.columns(index)
-        if index == self._chosen:
-            text.stylize("reverse", *layout.name_span(index))
-        if self._task_at:
-            text.truncate(self._task_at, pad=True)
-            text.append_text(layout.doing(index))
-        return text
-
     def _arrange_lines(self) -> None:
         if self._look is None or not self.size.width:
             return
-        roster = self._look.overview.roster
+        rows = self._look.overview.roster.rows
         width = self.size.width - _GUTTER - self.styles.scrollbar_size_vertical
-        layout = self._layout_now = Layout(roster.rows, width, self._look.panes)
-        self._task_at = layout.used if width - layout.used >= _NARROWEST_TASK else None
-        notes = [self._notes(roster, index, width) for index in range(len(roster.rows))]
-        gaps = [index for index, (_, depth) in enumerate(roster.rows) if index and not depth]
-        has_room = sum(map(len, notes)) + len(notes) + len(gaps) <= self.size.height
+        layout = self._layout_now = Layout(self._look, width)
+        # Not by the list's own height, which changes with what is said under it.
+        has_gaps = not layout.is_wide and 4 * len(rows) + _OTHER_LINES <= self.app.size.height
         self._lines = []
-        for index, under in enumerate(notes):
-            if has_room and not self._task_at and index in gaps:
+        for index, (_, depth) in enumerate(rows):
+            if has_gaps and index and not depth:
                 self._lines.append(None)
-            self._lines += [(index, None), *((index, note) for note in under)]
-        header = layout.header
-        if self._task_at:
-            header.truncate(self._task_at, pad=True)
-            header.append("TASK", "dim")
-        self.post_message(self.Arranged(Text(" " * _GUTTER) + header))
+            self._lines += [(index, number) for number in range(layout.height_of(index))]
+        self.post_message(self.Arranged(Text(" " * _GUTTER) + layout.header))
         self.virtual_size = Size(width, len(self._lines))
         self.refresh()
-
-    def _notes(self, roster: Roster, index: int, width: int) -> list[Text]:
-        """Return the lines under an agent's columns."""
-        layout, (snapshot, depth) = self._layout_now, roster.rows[index]
-        indent = Text("  " * (depth + 1))
-        doing = Text() if self._task_at else layout.doing(index)
-        for fact in layout.left_over(index):  # The details have those that do not fit.
-            if (longer := joined(doing, fact)).cell_len > width - len(indent) and doing:
-                break
-            doing = longer
-        overlap = one_line(describe_overlaps(roster.warnings_of(snapshot), layout.realm))
-        notes = doing, Text(overlap and f"! {overlap}", "yellow"), Text(_way_back(snapshot), "dim")
-        pending = Text("Has yet to hear of new instructions" * snapshot.has_yet_to_hear, "dim")
-        return [Text.assemble(indent, note) for note in (*notes, pending) if note]
 
     def _line_at(self, y: int) -> _Line | None:
         number = self.scroll_offset.y + y
@@ -160,9 +128,3 @@ class AgentList(ScrollView, can_focus=True):
     def _reveal(self) -> None:
         if own := [at for at, line in enumerate(self._lines) if line and line[0] == self._chosen]:
             self.scroll_to_region(Region(0, own[0], 1, len(own)), animate=False, immediate=True)
-
-
-def _way_back(snapshot: Snapshot) -> str:
-    if snapshot.state.reason != "interrupted" or snapshot.agent.launch.parent:
-        return ""
-    return f"To go on: agent-id resume {snapshot.agent.name.slug}"

@@ -14,6 +14,8 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
+from identity.cli.details import details_page
+from identity.cli.handoff import resume_command, resume_in_tmux
 from identity.cli.screen import texts
 from identity.cli.screen.agent_list import AgentList
 from identity.cli.screen.feed import Feed, Look
@@ -21,6 +23,8 @@ from identity.model.errors import AgentIdError, Unavailable
 from identity.model.text import one_line
 from identity.sources import panes
 from identity.turns.facts import HOLD
+
+_REMARK_SECONDS = 8
 
 
 def keep_watch(feed: Feed, *, is_filtered: bool, rings: bool) -> int:
@@ -101,6 +105,7 @@ class WatchScreen(App[Exception]):
 
     def on_key(self) -> None:
         self._say("remark", Text())
+        self.call_after_refresh(self._choose_view)  # What Enter does depends on the chosen agent.
 
     def on_agent_list_arranged(self, message: AgentList.Arranged) -> None:
         self.query_one("#columns", Static).update(message.header, layout=False)
@@ -162,9 +167,10 @@ class WatchScreen(App[Exception]):
         has_agents, in_details = self._list.chosen is not None, self._opened is not None
         self._list.display = self.query_one("#columns").display = has_agents and not in_details
         self._details.display = in_details
-        is_empty = self._look and not (has_agents or in_details)
-        self._say("nobody", texts.nobody(is_filtered=self._is_filtered) if is_empty else Text())
-        self._say("keys", texts.keys(in_details=in_details, has_agents=has_agents))
+        empty = None if has_agents or in_details else self._look
+        nobody = texts.nobody(empty.overview, is_filtered=self._is_filtered) if empty else Text()
+        self._say("nobody", nobody)
+        self._say("keys", texts.keys(self._list.chosen, in_details=in_details))
         self.set_focus(self._details if in_details else self._list, scroll_visible=False)
 
     def _say(self, part: str, text: Text) -> None:
@@ -176,8 +182,14 @@ class WatchScreen(App[Exception]):
             widget.display = bool(text)
 
     def _remark(self, message: str, style: str) -> None:
-        """It stays until the next key."""
+        """Say something that goes at the next key, or once there has been time to read it."""
         self._say("remark", Text(one_line(message), style))
+        self._fade_remark()
+
+    @work(exclusive=True, group="remark")
+    async def _fade_remark(self) -> None:
+        await asyncio.sleep(_REMARK_SECONDS)
+        self._say("remark", Text())
 
     @work
     async def _load_details(self, session_id: str) -> None:
@@ -188,22 +200,34 @@ class WatchScreen(App[Exception]):
             self._remark(str(error), "red")
             return
         if self._look and self._opened == session_id:
-            shown = texts.details(found, self._look, self.size.width)
+            shown = details_page(found, self._look.panes.get(session_id))
             self.query_one("#facts", Static).update(shown)
 
     @work(exclusive=True, group="go")
     async def _go(self, session_id: str) -> None:
         try:
-            command = (await asyncio.to_thread(self._feed.route, session_id)).command
-            if command.takes_terminal:
-                self._lend_terminal(command)
-            else:
-                await asyncio.to_thread(panes.run, command, self._feed.env)
+            caveat = await self._go_or_resume(session_id)
         except AgentIdError as error:
             self._remark(str(error), "red")
         else:
             self.action_close_details()
-            self._remark(command.caveat or "", "yellow")
+            self._remark(caveat or "", "yellow")
+
+    async def _go_or_resume(self, session_id: str) -> str | None:
+        """Return what is left for the user to do."""
+        feed = self._feed
+        if agent := await asyncio.to_thread(feed.to_resume, session_id):
+            if not await asyncio.to_thread(resume_in_tmux, agent, feed.env, shows=True):
+                self._lend_terminal(resume_command(agent))
+            return None
+        route = await asyncio.to_thread(feed.route, session_id)
+        if route.command.takes_terminal:
+            feed.note_visit(route)
+            self._lend_terminal(route.command)
+        else:
+            await asyncio.to_thread(panes.run, route.command, feed.env)
+            await asyncio.to_thread(feed.note_visit, route)
+        return route.command.caveat
 
     def _lend_terminal(self, command: panes.Command) -> None:
         """The screen returns when the command ends, as when the user detaches from tmux."""

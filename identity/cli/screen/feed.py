@@ -1,7 +1,6 @@
 """What the screen reads from the registry. Its threads take turns at the one connection."""
 
 import time
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from threading import Lock
@@ -10,14 +9,14 @@ from identity.agents.discover import Query
 from identity.agents.presence import Presence
 from identity.agents.reach import Route
 from identity.agents.snapshot import Snapshot
-from identity.model.agent import StateChange
+from identity.model.agent import Agent
 from identity.model.errors import Refused, Unavailable
 from identity.model.frozen import Frozen
 from identity.request import Request
 from identity.sources import panes
+from identity.views.for_people.details import Details
 from identity.views.for_people.overview import Overview
 
-_EVENTS_SHOWN = 20
 _POSITIONS_LAST = 5.0  # seconds; panes are seldom moved, and asking tmux starts a process
 
 
@@ -25,12 +24,6 @@ class Look(Frozen):
     overview: Overview
     panes: dict[str, str]
     """Where each agent's pane is, by session id."""
-
-
-class Details(Frozen):
-    snapshot: Snapshot
-    events: list[StateChange]
-    """Newest first."""
 
 
 class Feed:
@@ -50,14 +43,24 @@ class Feed:
 
     def details(self, session_id: str) -> Details:
         with self.lock:
-            request = self._request.about_directory()
-            states = (each for each in request.log(session_id) if isinstance(each, StateChange))
-            events = deque(states, _EVENTS_SHOWN)
-            return Details(snapshot=request.lookup(session_id), events=list(reversed(events)))
+            return self._request.about_directory().details(session_id)
 
     def route(self, session_id: str) -> Route:
         with self.lock:
             return self._request.about_directory().route_to_pane(session_id)
+
+    def note_visit(self, route: Route) -> None:
+        with self.lock:
+            self._request.note_visit(route)
+
+    def to_resume(self, session_id: str) -> Agent | None:
+        """Return the agent if it has stopped and nobody carries on from it."""
+        with self.lock:
+            request = self._request.about_directory()
+            found = request.lookup(session_id)
+            if found.state.value != "stopped" or found.successor_name:
+                return None
+            return request.plan_resumption(session_id).agent
 
     def _note_warning(self, message: str) -> None:
         self.warning = message

@@ -19,6 +19,7 @@ export default function (pi) {
   let usedTool = false;
   let proposedPlan = false;
   let stopWatchingTitle;
+  const dialogs = new Map(); // call id -> what its approval would ask
 
   function forward(event, ctx, details) {
     if (session?.session_id !== ctx.sessionManager.getSessionId()) session = describe(ctx);
@@ -99,6 +100,7 @@ export default function (pi) {
   // A turn can also begin without a prompt, as when a background job reports back.
   pi.on("agent_start", async ({ type }, ctx) => {
     usedTool = proposedPlan = false;
+    dialogs.clear();
     if (!inTurn) await forward(type, ctx);
   });
 
@@ -108,7 +110,9 @@ export default function (pi) {
   });
 
   pi.on("tool_call", async ({ type, toolName: tool, toolCallId: call, input }, ctx) => {
-    if (tool === "ask") return void (await forward("question", ctx, { call }));
+    const dialog = dialogOf(tool, input);
+    if (tool === "ask") return void (await forward("question", ctx, { call, dialog }));
+    dialogs.set(call, dialog);
     const isOfInterest =
       tool.startsWith(TOOL_PREFIX) ||
       (tool === "write" && String(input.path).startsWith(`xd://${TOOL_PREFIX}`)) ||
@@ -131,7 +135,9 @@ export default function (pi) {
   });
 
   for (const event of ["tool_approval_requested", "tool_approval_resolved"]) {
-    pi.on(event, async ({ toolCallId: call }, ctx) => void (await forward(event, ctx, { call })));
+    pi.on(event, async ({ toolName, toolCallId: call }, ctx) => {
+      await forward(event, ctx, { call, dialog: dialogs.get(call) ?? dialogOf(toolName) });
+    });
   }
 
   pi.on("agent_end", async ({ type, messages, willContinue }, ctx) => {

@@ -70,7 +70,7 @@ export const AgentId = async ({ client, directory }) => {
         await forward(id, type, { error: errors.get(id) });
       } else if (FORWARDED.test(type)) {
         const request = properties.requestID ?? properties.id;
-        await forward(id, type, { request, latest_tool: latestTools.get(id) });
+        await forward(id, type, { request, dialog: asked(properties), latest_tool: latestTools.get(id) });
       }
     },
     "chat.message": async ({ sessionID, agent }, { message, parts }) => {
@@ -110,6 +110,15 @@ export const AgentId = async ({ client, directory }) => {
     },
   };
 };
+
+/** What a request for a permission or an answer is about, in either version of OpenCode. */
+function asked({ permission, action, patterns, resources, questions, form }) {
+  const tool = permission ?? action;
+  const [subject] = patterns ?? resources ?? [];
+  const about = ["bash", "shell"].includes(tool) ? "command" : "path";
+  const fields = form?.fields?.map((field) => ({ question: field.description ?? field.title }));
+  return dialogOf(tool, { questions: questions ?? fields, [about]: subject === "*" ? null : subject });
+}
 
 function shellCall(tool, id, args) {
   if (tool === "bash" || tool === "shell") return { id, command: args?.command, workdir: args?.workdir };

@@ -46,7 +46,8 @@ async function setup(ctx) {
     const id = (data?.form ?? data)?.sessionID;
     if (!sessions.has(id)) return;
     if (RENAMED.has(type)) {
-      await forward(id, RENAMED.get(type), { request: data.requestID ?? (data.form ?? data).id });
+      const request = data.requestID ?? (data.form ?? data).id;
+      await forward(id, RENAMED.get(type), { request, dialog: asked(data) });
     } else if (type === "session.execution.started") {
       withTasks.delete(id);
       // A turn can also begin without a prompt, as when a task reports back. The adapter takes

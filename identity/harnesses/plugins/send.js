@@ -75,6 +75,11 @@ function request(input) {
   return `${Buffer.byteLength(message)}\n${message}`;
 }
 
+/** What agent-id needs to say what a dialog asks. The rest of a tool's input may be large. */
+function dialogOf(tool, { questions, description, command, path, filePath } = {}) {
+  return { tool, questions, description, command, path: path ?? filePath };
+}
+
 /** The words in a message's content, which is text or a list of parts. */
 function wordsOf(content) {
   if (!Array.isArray(content)) return String(content ?? "");

@@ -3,10 +3,17 @@
 from typing import TYPE_CHECKING
 
 from identity.agents.snapshot import Listing, Snapshot
-from identity.model.agent import short_name
 from identity.model.clock import age, stamp
 from identity.model.frozen import replace
-from identity.model.results import AgentInfo, BriefAgent, BriefDiscovery, Discovery, Waited
+from identity.model.projects import short_name
+from identity.model.results import (
+    AgentInfo,
+    BriefAgent,
+    BriefDiscovery,
+    BriefWaited,
+    Discovery,
+    Waited,
+)
 from identity.model.text import Json
 from identity.rust_format.extensions import state_json, user_data
 from identity.rust_format.record import to_record
@@ -17,7 +24,7 @@ if TYPE_CHECKING:
 _ADDED_TO_THE_RUST_RECORD = (
     "state_reason state_source project branch machine harness role seat alias parent waiting_on "
     "waiting_on_state successor terminal address files started_by background model "
-    "permission_mode context_percent instructions_pending edit"
+    "permission_mode context_percent instructions_pending unseen edit"
 )
 
 
@@ -43,6 +50,7 @@ def agent_info(snapshot: Snapshot, *, with_extensions: bool = False) -> AgentInf
         permission_mode=agent.reading.permission_mode,
         context_percent=agent.reading.context_percent,
         instructions_pending=snapshot.has_yet_to_hear,
+        unseen=snapshot.is_unseen,
         role=launch.role,
         seat=launch.seat,
         alias=agent.alias,
@@ -93,7 +101,11 @@ def brief_discovery(listing: Listing) -> BriefDiscovery:
 
 
 def waited(ending: "Ending") -> Waited:
-    return Waited(outcome=ending.outcome, agent=agent_info(ending.snapshot))
+    return Waited(outcome=ending.outcome or "timeout", agent=agent_info(ending.snapshot))
+
+
+def brief_waited(ending: "Ending") -> BriefWaited:
+    return BriefWaited(outcome=ending.outcome or "timeout", agent=brief_agent(ending.snapshot))
 
 
 def project_name(project: str | None) -> str | None:

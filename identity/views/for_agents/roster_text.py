@@ -9,8 +9,15 @@ from identity.model.results import OverlapInfo
 from identity.model.text import Json, counted, one_line, without_empty
 from identity.sources.texts import passage
 from identity.views.for_agents.replies import agent_info
-from identity.views.roster import Roster, describe_overlaps, describe_wait, needs_user
+from identity.views.roster import (
+    Roster,
+    describe_overlaps,
+    describe_wait,
+    needs_user,
+    project_to_read,
+)
 
+_MOST_ROWS = 50  # An editor may give the panel's data to the model as well.
 _MOST_OVERLAPS = 10
 _NOT_DRAWN = ("slug", "state_since", "state_source", "updated_at")
 _COLUMNS = ("Agent", "State", "Since", "Harness", "Branch", "Folder", "Task")
@@ -19,29 +26,35 @@ _MARKUP = re.compile(r"[\\`*_~\[\]<>&|$@]|:(?=//)|(?<=www)\.", re.IGNORECASE)
 
 
 def panel_data(roster: Roster) -> Json:
-    about = {"scope": roster.scope, "project": roster.project, "viewer": roster.viewer}
+    project, rows = project_to_read(roster.project), roster.most_urgent(_MOST_ROWS)
+    about = {"scope": roster.scope, "project": project, "viewer": roster.viewer}
     counts = {
         "truncated": roster.truncated or None,
+        "left_out": len(roster.rows) - len(rows) or None,
+        "unseen": roster.unseen or None,
         "terminals_blocked": roster.terminals_blocked or None,
         "shared_files": roster.shared_files or None,
     }
-    agents = [_panel_row(each, depth, roster.warnings_of(each)) for each, depth in roster.rows]
+    agents = [_panel_row(each, depth, roster.warnings_of(each)) for each, depth in rows]
     return without_empty(about | counts) | {"agents": agents}
 
 
 def markdown(roster: Roster) -> str:
     """Return the table under a heading. It gives times, not ages, so it changes only with news."""
-    heading = _text(f"heading-{roster.scope}", project=_escape(roster.project or ""))
+    heading = _text(
+        f"heading-{roster.scope}", project=_escape(project_to_read(roster.project) or "")
+    )
     if not roster.rows:
         return f"{heading}\n\n{_text('nobody')}\n"
     count = len(roster.rows)
     tally = f"Over {count} agents" if roster.truncated else counted(count, "agent")
     if urgent := roster.terminals_blocked:
-        tally += f", {urgent}{'+' if roster.truncated and urgent == count else ''} blocked"
-    rows = (_cells(each, depth, roster.warnings_of(each)) for each, depth in roster.rows)
+        tally += f", {urgent} blocked"
+    shown = roster.most_urgent(_MOST_ROWS)
+    rows = (_cells(each, depth, roster.warnings_of(each)) for each, depth in shown)
     lines = [_COLUMNS, ("---",) * len(_COLUMNS), *rows]
     table = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-    more = [_text("truncated")] if roster.truncated else []
+    more = [_text("truncated", count=len(shown))] if count > len(shown) else []
     return "\n\n".join([heading, _text("tally", tally=tally), table, *more]) + "\n"
 
 
@@ -51,9 +64,11 @@ def _panel_row(snapshot: Snapshot, depth: int, overlaps: list[OverlapInfo]) -> J
         "depth": depth,
         "age": age(snapshot.taken_at - snapshot.state.at),
         "folder": snapshot.folder,
+        "project": project_to_read(snapshot.agent.location.project),
         "needs_user": needs_user(snapshot),
         "overlap": describe_overlaps(overlaps, snapshot.agent.name.realm),
         "overlaps": [each.to_dict() for each in overlaps[:_MOST_OVERLAPS]],
+        "overlaps_left_out": len(overlaps[_MOST_OVERLAPS:]),
     }
     return {
         key: value for key, value in (fields | extra).items() if value and key not in _NOT_DRAWN

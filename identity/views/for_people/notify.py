@@ -3,10 +3,11 @@
 from identity.agents.instruction_log import describe
 from identity.agents.presence import Presence
 from identity.agents.snapshot import take_snapshot
-from identity.model.agent import Agent, Guarded, Signal
+from identity.model.agent import Agent, Signal
 from identity.model.frozen import replace
+from identity.model.log import Guarded
 from identity.model.revisions import Revision
-from identity.model.text import Json, safe_json
+from identity.model.text import Json, safe_json, without_empty
 from identity.sources.detached import start_detached
 from identity.sources.files import reason
 from identity.sources.settings import load_settings
@@ -19,7 +20,9 @@ from identity.views.for_agents.replies import agent_info
 def describe_alert(registry: Registry, presence: Presence, agent: Agent, state: Signal) -> Json:
     """Return what the command is given: the agent, in the state that the user is to hear of."""
     snapshot = replace(take_snapshot(registry.store, presence, agent), state=state)
-    return agent_info(snapshot).to_dict()
+    texts = (each.asking for each in agent.life.dialogs if each.signal == state)
+    asking = None if presence.hides_titles else next(texts, None)
+    return agent_info(snapshot).to_dict() | without_empty({"asking": asking})
 
 
 def describe_revision(registry: Registry, revision: Revision) -> Json:

@@ -21,6 +21,8 @@ class Overview(Frozen):
     """What agents have saved for every project since the user last looked."""
     faults: tuple[str, ...]
     """In the settings."""
+    lost: int
+    """If nobody is running, how many agents `resume --all` would bring back."""
 
 
 def interrupted_query(store: Store, presence: Presence, query: Query) -> Query | None:

@@ -1,16 +1,16 @@
 """What a status line shows. Of the neighbours, that is only counts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from identity.agents.discover import AgentLists
+from identity.agents.discover import AgentLists, Query
 from identity.agents.instruction_log import unseen
 from identity.agents.me import Me
 from identity.agents.presence import Presence
 from identity.callers.launch import Label
 from identity.edits.overlaps import own_overlaps
+from identity.git.project import Place
 from identity.harnesses import status_line
 from identity.harnesses.protocol import agent_key
-from identity.model.agent import Agent
 from identity.model.frozen import Frozen, replace
 from identity.model.text import one_line
 from identity.sources.settings import load_settings
@@ -27,6 +27,8 @@ class StatusLine(Frozen):
     has_more_neighbours: bool = False
     blocked: int = 0
     """How many other terminals need the user."""
+    blocked_elsewhere: int = 0
+    """The same for other projects."""
     shared_files: int = 0
     proposals: int = 0
     unseen: tuple[int, ...] = ()
@@ -45,16 +47,22 @@ def read_status(registry: Registry, presence: Presence, me: Me, target: str | No
     label = me.label(target=target)
     if label.text is None:
         return StatusLine(label=label)
-    others = AgentLists(registry.store, presence).neighbours(me.place, me.caller.session_id)
-    blocked = [agent for agent in others.agents if presence.state(agent).value == "blocked"]
-    own = [me.agent] if me.agent else []  # Its subagents' dialogs are in this very terminal.
+    lists = AgentLists(registry.store, presence)
+    others = lists.neighbours(me.place, me.caller.session_id)
+    # An agent and its subagents count as one, since the user answers them in one terminal.
+    found = lists.discover(Place(), Query(state="blocked", limit=0))
+    blocked = {each.lineage[-1]: each for each in found}
+    blocked.pop(me.agent.lineage[-1] if me.agent else "", None)
+    projects = me.place.projects
+    elsewhere = sum(each.location.project not in projects for each in blocked.values() if projects)
     return StatusLine(
         label=label,
         role=me.role,
         harness=_harness_of(me),
         neighbours=len(others.agents),
         has_more_neighbours=others.truncated,
-        blocked=_count_terminals(own + blocked, own + others.agents) - len(own),
+        blocked=len(blocked) - elsewhere,
+        blocked_elsewhere=elsewhere,
         shared_files=len(
             {
                 each.file
@@ -85,16 +93,3 @@ def read_subagents(registry: Registry, parent: Me, agent_ids: Sequence[str]) -> 
 
 def _harness_of(me: Me) -> str | None:
     return (me.agent and me.agent.launch.harness) or me.caller.harness
-
-
-def _count_terminals(agents: Iterable[Agent], everyone: Iterable[Agent]) -> int:
-    """Count an agent and its subagents as one, since the user answers them all in one place."""
-    parents = {each.session_id: each.launch.parent for each in everyone}
-
-    def top(session_id: str) -> str:
-        seen = {session_id}
-        while (parent := parents.get(session_id)) and parent not in seen:
-            seen.add(session_id := parent)
-        return session_id
-
-    return len({top(agent.session_id) for agent in agents})
