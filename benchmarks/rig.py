@@ -225,3 +225,9 @@ def peak_megabytes(home, argv):
     """Run a command under a small parent, since a child's peak includes its parent's size."""
     argv = [sys.executable, "-IS", "-c", _PEAK, *argv]
     return int(subprocess.check_output(argv, env=home.env, cwd=home.project)) / 1024
+
+
+def processor_seconds(pid):
+    """From the scheduler, since the usual counters tick too coarsely for an idle process."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9

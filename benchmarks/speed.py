@@ -14,7 +14,7 @@ import anyio
 import psutil
 from mcp import Client, StdioServerParameters
 
-from benchmarks import rig, shell_edits
+from benchmarks import day, rig, shell_edits
 from benchmarks.targets import finish, missed, report
 from identity.sources.texts import document
 from mcp_server.transport.warm_up import opening
@@ -278,20 +278,14 @@ def footprint(home, bin):
         late = megabytes_after(server, ["whoami", "discover"], MEMORY_CALLS)
         report("after 1,000 calls", f"{early:.1f} MB", early / empty, 1.15)
         report(f"  after {MEMORY_CALLS:,} more", f"{late:.1f} MB", late / early, 1.02)
-        before = processor_seconds(server.process.pid)
+        before = rig.processor_seconds(server.process.pid)
         time.sleep(IDLE_SECONDS)
-        used = processor_seconds(server.process.pid) - before
+        used = rig.processor_seconds(server.process.pid) - before
     print()
     report("Idle, in percent of a core", f"{used * 1000:.0f} ms", 100 * used / IDLE_SECONDS, 0.1)
     read = [{key: tool[key] for key in ("name", "description", "inputSchema")} for tool in tools]
     size = len(json.dumps([read, document("instructions")], separators=(",", ":")))
     report("Catalogue, over 5,800 bytes", f"{size:,} bytes", size / 5800, 1)
-
-
-def processor_seconds(pid):
-    """From the scheduler, since the usual counters tick too coarsely for an idle process."""
-    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
 def runs_of_git(home, bin):
@@ -321,6 +315,8 @@ def main(parts):
             for scene, (stored, live) in SCENES.items()
         }
         every = {
+            "reading": lambda: day.reading(homes, bin),
+            "watch": lambda: day.idle_watch(Path(scratch), bin),
             "served": lambda: served_commands(homes, bin),
             "commands": lambda: commands(homes, bin),
             "git": lambda: runs_of_git(homes["small"], bin),

@@ -95,8 +95,14 @@ def main():
         team = {branch: prepare(home, shop, branch, kind) for branch, (kind, _) in WORK.items()}
         with running_tmux(home.env, shop) as tmux:
             panes = {branch: begin(tmux, team[branch], work[1]) for branch, work in WORK.items()}
-            watch = tmux.watch("--scope", "repo", size=(WIDTH, 20))
-            for news in ("blocked: question", "every caller", "Waits for", "1 overlap", "finished"):
+            watch = tmux.watch("--scope", "repo", size=(WIDTH, 24))
+            for news in (
+                "blocked: question",
+                "every caller",
+                "Waits for",
+                "1 overlap",
+                "1 finished",
+            ):
                 watch.wait(news)
             save("watch", "agent-id watch", watch.screen("-e", "-N"), WIDTH)
             pane = panes["feature/checkout"]

@@ -49,9 +49,10 @@ _DIALOGS: dict[str | None, StateReason] = {
     "elicitation_dialog": "question",
 }
 _PLAN_TOOL = "exit_plan_mode"  # Its dialog has no notification.
+_QUESTION_TOOL = "ask_user"  # Only its call has the question, and not its notification.
 _SHELL_TOOLS = ("bash", "powershell")
 _MATCHERS = {
-    "preToolUse": f"{_TOOL_PREFIX}.*|{'|'.join(_SHELL_TOOLS)}|{_PLAN_TOOL}",
+    "preToolUse": f"{_TOOL_PREFIX}.*|{'|'.join(_SHELL_TOOLS)}|{_PLAN_TOOL}|{_QUESTION_TOOL}",
     "notification": "|".join(filter(None, _DIALOGS)),
 }
 _TAKING_NOTICE = ("userPromptSubmitted", "preToolUse", "postToolUse")
@@ -77,7 +78,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         parent_id=parent_id,
         reason=reason,
         about=(f"dialog-{payload.get('timestamp')}",) if name == "notification" else (),
-        asking=text_at(payload, "message") if kind == "blocked" else None,
+        asking=_asking(payload) if kind == "blocked" else None,
         tasks=None,
         edited=_edited(payload) if name == "postToolUse" else (),
         shell=shell_call(
@@ -112,11 +113,18 @@ def _kind_and_reason(name: str | None, payload: Json) -> tuple[Kind | None, Stat
             return "blocked" if reason else None, reason
         case "preToolUse" if payload.get("toolName") == _PLAN_TOOL:
             return "blocked", "plan"
+        case "preToolUse" if payload.get("toolName") == _QUESTION_TOOL:
+            return "blocked", "question"
         case "sessionEnd" if payload.get("reason") == "error":
             return "end", "error"
         case "agentStop" if payload.get("parentAgentId"):  # `subagentStop` follows.
             return None, None
     return _KINDS.get(name), None
+
+
+def _asking(payload: Json) -> str | None:
+    places = (("message",), ("toolArgs", "message"), ("toolArgs", "question"))
+    return next(filter(None, (text_at(payload, *each) for each in places)), None)
 
 
 def _edited(payload: Json) -> tuple[str, ...]:

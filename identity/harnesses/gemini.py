@@ -8,6 +8,7 @@ from identity.harnesses.common import (
     BRACED_VARIABLE,
     HOOK_SECONDS,
     asking,
+    asking_about_call,
     directory,
     hook_output,
     latest_records,
@@ -42,12 +43,13 @@ _KINDS: dict[str | None, Kind] = {
 }
 _EDIT_TOOLS = ("write_file", "replace")
 _SHELL_TOOL = "run_shell_command"
+_QUESTION_TOOL = "ask_user"  # Only its call has the question, and not its notification.
 _DIALOGS: dict[str | None, StateReason] = {"ask_user": "question", "exit_plan_mode": "plan"}
 
 _WIRED: dict[str, Json] = {
     "SessionStart": {},
     "BeforeAgent": {},
-    "BeforeTool": {"matcher": f"^{_TOOL_PREFIX}|^{_SHELL_TOOL}$"},
+    "BeforeTool": {"matcher": f"^{_TOOL_PREFIX}|^({_SHELL_TOOL}|{_QUESTION_TOOL})$"},
     "Notification": {},
     "AfterTool": {},
     # The automatic one fires before every request, whether or not anything is compressed.
@@ -66,7 +68,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         kind=kind,
         session_id=session_of(payload),
         reason=_reason(kind, payload),
-        about=(f"dialog-{payload.get('timestamp')}",) if kind == "blocked" else (),
+        about=(f"dialog-{payload.get('timestamp')}",) if "details" in payload else (),
         asking=_asking(payload) if kind == "blocked" else None,
         edited=edited,
         shell=shell_call(
@@ -93,6 +95,8 @@ def _kind(payload: Json) -> Kind | None:
     name = text_at(payload, "hook_event_name")
     if name == "Notification" and payload.get("notification_type") == "ToolPermission":
         return "blocked"
+    if name == "BeforeTool" and payload.get("tool_name") == _QUESTION_TOOL:
+        return "blocked"
     if name == "PreCompress" and payload.get("trigger") == "manual":
         return "compact"
     return _KINDS.get(name)
@@ -100,15 +104,16 @@ def _kind(payload: Json) -> Kind | None:
 
 def _reason(kind: Kind, payload: Json) -> StateReason | None:
     if kind == "blocked":
-        return _DIALOGS.get(text_at(payload, "details", "type"), "permission")
+        dialog = text_at(payload, "details", "type") or text_at(payload, "tool_name")
+        return _DIALOGS.get(dialog, "permission")
     if kind == "turn_end":
         return "error" if _has_failed(payload) else None
     return "replaced" if kind == "end" and payload.get("reason") == "clear" else None
 
 
 def _asking(payload: Json) -> str | None:
-    """Return what a dialog is for. The hook does not give a question's words."""
-    details = payload.get("details")
+    if (details := payload.get("details")) is None:
+        return asking_about_call(payload)
     kind = text_at(details, "type")
     return None if kind in _DIALOGS else asking(text_at(details, "toolName") or kind, details)
 

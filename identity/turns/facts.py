@@ -194,8 +194,9 @@ def _open_dialog(life: Life, event: Event, now: int) -> Life:
     vague = next((each for each in life.dialogs if each.call is None), None)
     others = (each for each in life.dialogs if each is not vague)
     is_same = vague and now - vague.at < HOLD + SECOND
-    dialogs = (*others, replace(dialog, at=vague.at) if vague and is_same else dialog)
-    return replace(life, dialogs=dialogs[-_MOST_KEPT:])
+    if vague and is_same:
+        dialog = replace(dialog, at=vague.at, asking=vague.asking or dialog.asking)
+    return replace(life, dialogs=(*others, dialog)[-_MOST_KEPT:])
 
 
 def _after_turn_end(life: Life, event: Event, now: int) -> Life:

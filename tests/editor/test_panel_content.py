@@ -89,17 +89,16 @@ def test_subagents_are_indented_under_their_parents(panel, width):
     ("result", "heading"),
     [
         (listing(ADA), "shop 1 agent 1 needs you"),
-        (listing(HUGO, ZOE, project="/home/ada/till/.git"), "till 2 agents"),
-        (listing(ZOE, project="C:\\code\\till\\.git"), "till 1 agent"),
+        (listing(HUGO, ZOE, project="till"), "till 2 agents"),
         (listing(ZOE, scope="all"), "All projects 1 agent"),
-        (listing(HUGO, ZOE, truncated=True), "shop 2+ agents"),
+        (listing(HUGO, ZOE, truncated=True, left_out=498), "shop 500+ agents"),
     ],
 )
 def test_the_heading_says_what_is_listed(panel, result, heading):
     app = panel(result)
     assert shown(app.locator("header")) == f"{heading} This project All"
     is_cut = "truncated" in result["structuredContent"]
-    expect(app.get_by_text("There are more agents")).to_be_visible(visible=is_cut)
+    expect(app.get_by_text("498+ more agents")).to_be_visible(visible=is_cut)
 
 
 def test_an_open_row_has_the_details(panel):

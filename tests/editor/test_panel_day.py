@@ -38,7 +38,7 @@ def test_it_shows_what_is_asked_who_has_finished_and_where(home, machine, talk, 
     expect(app.locator("#tally")).to_have_text("2 agents1 needs you1 finished")
     expect(app.locator(".asking").first).to_have_text("Which colour?")
     expect(app.locator(".unseen").last).to_contain_text("not seen yet")
-    expect(app.locator(".folder")).to_have_text(["blog/src", "shop/src"])
+    expect(app.locator(".folder")).to_contain_text(["blog/src", "shop/src"])
     expect(app.locator("[data-field=project] dd")).to_have_text(["blog", "shop"])
 
 

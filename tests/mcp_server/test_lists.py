@@ -32,9 +32,9 @@ def team(home, harness):
     claude.hook(cc.event(cc.PROMPT, "lead"))
     claude.hook(cc.event("SubagentStart", "lead", agent_id="helper"))
     home.run("register", "resting")
-    home.run("annotate", "resting", "--alias", "reviewer")
+    home.run("annotate", "resting", "--state", "idle", "--alias", "reviewer")
     home.run("register", "far", cwd=home.path)
-    order = ("stuck", "lead", "lead.helper", "resting")
+    order = ("stuck", "resting", "lead", "lead.helper")
     return {session: home.out("lookup", session) for session in order}
 
 
@@ -58,7 +58,7 @@ async def test_neighbors_is_a_table_with_the_urgent_first(home, era, team):
         text = await code.read("neighbors")
         everyone = table(await code.read("neighbors?scope=all"))
     assert text.startswith("# Agents in example.com/team/shop\n\n4 agents, 1 blocked.")
-    stuck, lead, helper, resting = table(text)
+    stuck, resting, lead, helper = table(text)
     assert re.fullmatch(r"(\S+ )?\d\d:\d\d", stuck.pop("Since"))
     assert list(stuck.values()) == [
         *(team["stuck"], "blocked", "", "main", "project", "Migrate the orders")
@@ -121,10 +121,10 @@ async def test_the_panels_rows_come_in_the_order_of_watch(home, era, team):
         everyone = await code.call("show_agents", scope="all", session_id=data["viewer"])
         refused = await code.result("show_agents", scope="directory")
     rows = data.pop("agents")
-    assert data.pop("terminals_blocked") == 1
+    assert data.pop("terminals_blocked") == data.pop("unseen") == 1
     assert data == {"scope": "repo", "project": "example.com/team/shop", "viewer": "chat"}
     assert [row["session_id"] for row in rows] == [*team, "chat"]
-    assert [row.get("depth") for row in rows] == [None, None, 1, None, None]
+    assert [row.get("depth") for row in rows] == [None, None, None, 1, None]
     assert [row.get("needs_user") for row in rows] == [True, None, None, None, None]
     assert re.fullmatch(r"\d+[sm]", rows[0]["age"]) and rows[0]["folder"] == "project"
     assert table(result.content[0].text)[-1]["Agent"] == f"{rows[-1]['name']} (you)"

@@ -5,7 +5,7 @@ import pytest
 from tests.lab.driver import Shell, Tool
 from tests.lab.terminal import Terminal, terminal
 from tests.support.home import wait_for
-from tests.support.tmux import running_tmux
+from tests.support.tmux import Pane, running_tmux
 
 pytestmark = pytest.mark.harness
 
@@ -88,6 +88,7 @@ def test_a_dialog_shows_as_blocked_until_it_is_answered(real, standing, name, fl
 
 def test_a_closed_tmux_comes_back_with_resume_all(home, real, listed):
     agents = [real(name) for name in ("claude", "qwen", "codex")]
+    agents[1].refuse_edits()  # A mode without approvals would need a yes.
     env = {name: value for each in agents for name, value in each.env.items()}
     with running_tmux(env, home.project) as tmux:
         for agent in (agents[0], *agents):
@@ -104,4 +105,6 @@ def test_a_closed_tmux_comes_back_with_resume_all(home, real, listed):
         tmux("set-option", "-g", "default-command", "sh")  # A login shell would reset PATH.
         opened = home.out("resume", "--all", env=env | {"TMUX": f"{tmux.socket},1,0"})
         assert sorted(opened.splitlines()) == names and len(names) == 3
-        wait_for(lambda: sorted(each["name"] for each in listed()) == names, 90)
+        for pane in tmux("list-panes", "-a", "-F", "#D").split()[1:]:
+            Pane(tmux, pane).wait("done")  # the model's last word
+        wait_for(lambda: sorted(each["name"] for each in listed()) == names)

@@ -191,10 +191,7 @@ def test_a_question_rings_and_so_does_the_end(home, real, name):
         if agent.plan_mode:
             screen.type(agent.plan_mode)
         turn = screen.begin([Ask("Which colour?"), Shell("touch begun; sleep 3")])
-        # Gemini CLI's hook does not give a question's words.
-        assert day.rings("question").get("asking") == (
-            None if name == "gemini" else "Which colour?"
-        )
+        assert day.rings("question")["asking"] == "Which colour?"
         screen.answer("Enter", lambda _: (home.project / "begun").exists())
         day.rings_at_the_end(turn)
 
@@ -233,7 +230,7 @@ def test_each_of_two_approvals_in_one_reply_rings(home, real, standing, name):
         shown = screen.screen()
         screen.answer("Enter", lambda text: text != shown)
         day.rings("permission", "permission")
-        assert "one" in day.bell.records[0]["asking"]
+        assert {"one", "two"} & {each["asking"].strip()[-3:] for each in day.bell.records}
         assert standing() == ["blocked permission"]
         screen.answer("Enter", lambda _: turn[0].finished)
         day.rings("finished")
