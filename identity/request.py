@@ -278,16 +278,23 @@ class Request:
         is_for_a_person = not self._me.caller.is_agent
         return read_details(self.registry, self._presence, agent, is_for_a_person=is_for_a_person)
 
-    def watch(self, read: Callable[["Request"], _Result]) -> Iterator[_Result | Unavailable]:
+    def watch(
+        self,
+        read: Callable[["Request"], _Result],
+        agents_in: Callable[[_Result], list["Snapshot"]],
+    ) -> Iterator[_Result | Unavailable]:
         """Yield what `read` finds, or why it cannot, again whenever that may have changed."""
+        from identity.agents.changes import await_change
+
         with closing(self.registry.watcher()) as watcher:
             while True:
                 self.registry.recheck_settings()
                 try:
-                    yield read(self.about_directory())
+                    yield (found := read(self.about_directory()))
+                    await_change(self.registry, watcher, agents_in(found))
                 except Unavailable as error:
                     yield error
-                watcher.wait(RECHECK_SECONDS)
+                    watcher.wait(RECHECK_SECONDS)
 
     def wait(self, awaited: "Wait") -> list["Ending"]:
         from identity.agents.wait import wait

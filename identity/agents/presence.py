@@ -65,6 +65,14 @@ class Presence:
         """Return what the harness publishes about the agent, while it runs."""
         return self._observed(agent)[1]
 
+    def signs(self, agent: Agent) -> object:
+        """Return what can change of an agent with no write: its processes, status and branch."""
+        life = agent.life
+        alive = list(map(self.is_alive, (*life.processes, *(w.process for w in life.waits))))
+        git_dir = agent.location.git_dir
+        published = _read_published(agent, compress(life.processes, alive))
+        return alive, published, git_dir and self._branch_in(git_dir)
+
     def facts(self, agent: Agent) -> Life:
         """Return the agent's life, brought up to date with its waits and its status file."""
         return with_published(self.without_dead_waits(agent.life), self.published(agent), self.now)

@@ -69,7 +69,7 @@ def moment(milliseconds: object) -> int | None:
     return None
 
 
-@lru_cache(maxsize=64)  # A server reads the same few files again and again.
+@lru_cache(maxsize=600)  # A server or `watch` reads the same files again and again.
 def _status_in(data: bytes) -> PublishedState:
     record = parse_record(data)
     status, waiting_for = text_at(record, "status"), text_at(record, "waitingFor")

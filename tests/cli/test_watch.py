@@ -53,7 +53,7 @@ def test_whoever_needs_the_user_comes_first_and_enter_goes_there(home, tmux):
     watch.wait(lambda text: worker in chosen(text))
 
     asking.hook(cc.event(QUESTION, "asking"))
-    row = rf"▌ {asker} +blocked: question +\d+\w +other:1\.0"
+    row = rf"▌ {asker} +blocked: question +<1m +other:1\.0"
     watch.wait(lambda text: re.search(f"1 needs you.*{row}.*{worker}", text, re.DOTALL))
     watch.press("Enter")
     wait_for(lambda: tmux.in_view() == {terminal: asking.pane.id})

@@ -78,7 +78,7 @@ def _print_changes(request: Request, query: Query, show: Callable[[list[Snapshot
         return agents
 
     shown: object = None
-    for look in request.watch(read):
+    for look in request.watch(read, list):
         current = str(look) if isinstance(look, Unavailable) else list(map(agent_info, look))
         if current == shown:
             continue

@@ -39,7 +39,9 @@ class Feed:
         request.registry.warn = self._note_warning
 
     def looks(self) -> Iterator[Look | Unavailable]:
-        return self._request.watch(self._look)
+        return self._request.watch(
+            self._look, lambda look: [e for e, _ in look.overview.roster.rows]
+        )
 
     def details(self, session_id: str) -> Details:
         with self.lock:

@@ -15,6 +15,7 @@ from identity.cli.table import (
     header,
     joined,
 )
+from identity.model.clock import MINUTE
 from identity.model.text import one_line
 
 _ONE_LINE_FROM = 125  # With this width, an agent's task is beside its name and not under it.
@@ -64,6 +65,8 @@ class Layout:
             title: Text(text, "dim" if title in ("ABOUT", "MODEL") else "")
             for title, text in self._cells[index].items()
         }
+        if snapshot.taken_at - snapshot.state.at < MINUTE:  # Seconds would never hold still.
+            cells["FOR"] = Text("<1m", "dim")
         cells["STATE"].append(f" {UNSEEN_MARK}" * snapshot.is_unseen, "bold cyan")
         cells["STATE"].append(" !" * bool(self._roster.warnings_of(snapshot)), "yellow")
         cells["TASK"] = joined(question, doing)
