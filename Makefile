@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs picture screenshot test-install test-shells test-postgres test-harnesses test-newest test-editor editor-lab test-windows test-windows-smoke fuzz benchmark faults release
+.PHONY: demo test lint docs picture screenshot test-install test-oldest test-shells test-postgres test-harnesses test-newest test-editor editor-lab test-windows test-windows-smoke fuzz benchmark faults release
 
 demo: .venv/ready
 	@$(BIN)/agent-id demo
@@ -19,6 +19,17 @@ docs: .venv/ready
 
 test-install: .venv/ready
 	$(BIN)/pytest -q -m install
+
+# The newest Python, with the oldest libraries that pyproject.toml allows.
+OLDEST := $(CURDIR)/.cache/oldest
+test-oldest: .venv/ready
+	test -x "$(OLDEST)/python/bin/python" || micromamba create --quiet --yes --prefix "$(OLDEST)/python" \
+	  --override-channels --channel conda-forge python=3.14
+	$(BIN)/uv venv --quiet --clear --python "$(OLDEST)/python/bin/python" "$(OLDEST)/venv"
+	$(BIN)/uv pip install --quiet --python "$(OLDEST)/venv" --compile-bytecode \
+	  --resolution lowest-direct --editable '.[postgres]'
+	$(BIN)/uv pip install --quiet --python "$(OLDEST)/venv" --editable '.[dev]'
+	"$(OLDEST)/venv/bin/pytest" -q -n auto
 
 test-shells: .venv/ready
 	$(BIN)/pytest -q -m shells

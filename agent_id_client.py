@@ -1,7 +1,7 @@
 """Asking the session's running server to answer a command, which spares loading anything else.
 
 This runs at the start of every hook. So it stands outside our packages, each of which takes time to
-find, and imports nothing that is written in Python. The plugins' `send.js` has the same protocol:
+find, and imports as little as it can. The plugins' `send.js` has the same protocol:
 
     server: "+"                       it is awake, so the request will not be acted on late
     client: LENGTH "\\n" REQUEST      see `_request`
@@ -30,6 +30,7 @@ _INPUT_SECONDS = 0.2
 _REPLY_SECONDS = 7.0
 _LARGEST_INPUT = 32 << 20
 _MAX_DEPTH = 64
+_PROC_PIDT_SHORTBSDINFO = 13
 
 
 def exit_if_answered(argv: list[str]) -> bytes:
@@ -163,6 +164,13 @@ def _parent_of(pid: int) -> int:
         if sys.platform == "linux":
             with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
                 return int(file.read(1024).rpartition(b")")[2].split()[1])
+        if sys.platform == "darwin":  # Importing psutil would double the time that a hook takes.
+            import ctypes
+
+            info = (ctypes.c_uint32 * 16)()  # struct proc_bsdshortinfo: pid, parent, and so on
+            ask = ctypes.CDLL(None).proc_pidinfo
+            ask(pid, _PROC_PIDT_SHORTBSDINFO, ctypes.c_uint64(0), info, ctypes.sizeof(info))
+            return int(info[1])
         import psutil
 
         return psutil.Process(pid).ppid()

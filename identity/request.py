@@ -11,9 +11,17 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from identity import harnesses
-from identity.agents.find import find_agent, require_agent, require_latest, the_only, working_in
+from identity.agents.find import (
+    find_agent,
+    latest,
+    require_agent,
+    require_latest,
+    the_only,
+    working_in,
+)
 from identity.agents.location import absolute_directory, place_of
 from identity.agents.me import Me
+from identity.agents.names import find_exactly
 from identity.agents.presence import RECHECK_SECONDS, Presence
 from identity.agents.register import begin_write, note_call, register, require_session
 from identity.agents.saving import note_visit, record_deaths, save
@@ -261,18 +269,20 @@ class Request:
         if interrupted := interrupted_query(self._store, presence, query):
             agents = _joined(agents, self.discover(interrupted))
         audience = None if listing.scope == "all" else me.audience
+        roster = build_roster(self.registry, presence, me, listing, agents)
+        may_have_lost = not agents or any(each.state.value == "stopped" for each in agents)
         return Overview(
-            roster=build_roster(self.registry, presence, me, listing, agents),
+            roster=replace(roster, asking={}) if me.caller.is_agent else roster,
             proposals=self._store.revisions.history(audience, "pending", any_role=True),
             unseen=[describe(self._store, each) for each in unseen(self._store)],
             faults=load_settings(self.sender.env).faults,
-            lost=0 if agents else len(self.lost()),
+            lost=len(self.lost()) if may_have_lost else 0,
         )
 
     def details(self, identifier: str) -> "Details":
         from identity.views.for_people.details import read_details
 
-        agent = require_agent(self._store, self._presence, identifier)
+        agent = self._require_even_lost(identifier)
         self._presence.state(agent)
         self._record_deaths()
         is_for_a_person = not self._me.caller.is_agent
@@ -313,7 +323,7 @@ class Request:
         from identity.agents.log import follow_log, read_log, read_turns
 
         store, presence = self._store, self._presence
-        agent = None if identifier is None else require_agent(store, presence, identifier)
+        agent = None if identifier is None else self._require_even_lost(identifier)
         session_id, since = agent and agent.session_id, presence.now - span
         if follow:
             return follow_log(self.registry, session_id, since, turns=turns)
@@ -328,14 +338,13 @@ class Request:
 
         if identifier is None:
             return route_to_next(self.registry, self._presence, self.sender)
-        agent = require_latest(self._store, self._presence, identifier)
+        agent = latest(self._store, self._require_even_lost(identifier))
         command = command_to_show(self.registry, self._presence, self.sender, agent)
         return Route(agent=agent, command=command)
 
     def note_visit(self, route: "Route") -> None:
         """Call this when a route is taken, so that its agent no longer counts as unseen."""
-        if not route.command.caveat:
-            note_visit(self._store, route.agent.session_id)
+        note_visit(self._store, route.agent.session_id)
 
     def lost(self) -> list["Snapshot"]:
         """Return the agents that were lost together, as to a reboot."""
@@ -348,12 +357,8 @@ class Request:
         from identity.agents.resume import plan_resumption
 
         store, presence = self._store, self._presence
-        agent = find_agent(store, presence, identifier)
-        if agent is None:
-            lost = working_in(presence, identifier, (each.agent for each in self.lost()))
-            agent = the_only(presence, identifier, lost) or require_agent(
-                store, presence, identifier
-            )
+        agent = find_exactly(store, identifier) or self._lost_in(identifier)
+        agent = agent or require_agent(store, presence, identifier)
         return plan_resumption(store, presence, agent, self.sender.env)
 
     def begin_resumption(self, plan: "Resumption") -> None:
@@ -439,6 +444,15 @@ class Request:
     def _record_deaths(self) -> None:
         if self._presence.found_dead:
             record_deaths(self._store, self._presence)
+
+    def _require_even_lost(self, identifier: str) -> Agent:
+        """Return an agent as `lookup` does, or else a lost one by its branch or folder."""
+        found = find_agent(self._store, self._presence, identifier) or self._lost_in(identifier)
+        return found or require_agent(self._store, self._presence, identifier)
+
+    def _lost_in(self, place: str) -> Agent | None:
+        lost = (each.agent for each in self.lost())
+        return the_only(self._presence, place, working_in(self._presence, place, lost))
 
     def _find_and_record_deaths(self) -> dict[Agent, Signal]:
         from identity.agents.discover import AgentLists

@@ -1,8 +1,9 @@
 """The SDK's server, with a handler for each MCP method, running on the wire."""
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
+from itertools import count
 from typing import Any, TypeVar
 
 import anyio
@@ -23,6 +24,7 @@ from mcp_server.transport.wire import Wire
 
 _Result = TypeVar("_Result")
 
+_PROGRESS_SECONDS = 5
 _RESOURCE_NOT_FOUND = -32002  # until 2026-07-28, which counts that among invalid parameters
 
 
@@ -50,13 +52,16 @@ def build(requests: Requests, subscriptions: Subscriptions) -> Server[Any]:
     async def call_tool(
         context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
+        with _as_protocol_errors(context):
+            tools.require(params.name, with_panel=shows_panel(context))
         if question := await requests.learn_roots(context, params):
             return question
         raw = params.arguments or {}
         call = partial(tools.call, name=params.name, raw=raw, with_panel=shows_panel(context))
-        run = requests.run_aside if tools.takes_long(params.name) else requests.run
         try:
-            return await run(requests.client(context), call)
+            if not tools.takes_long(params.name):
+                return await requests.run(requests.client(context), call)
+            return await _with_progress(context, requests.run_aside(requests.client(context), call))
         except AgentIdError as error:
             return tools.failure(str(error))
 
@@ -148,6 +153,24 @@ def run(core: Core, wire: Wire) -> None:
             await server.run(*streams(wire), server.create_initialization_options())
 
     anyio.run(serve)
+
+
+async def _with_progress(context: Context, work: Awaitable[_Result]) -> _Result:
+    """Report progress meanwhile, if the client asked for it. Some give up on a silent call."""
+
+    async def report() -> None:
+        for seconds in count(_PROGRESS_SECONDS, _PROGRESS_SECONDS):
+            await anyio.sleep(_PROGRESS_SECONDS)
+            await context.session.report_progress(seconds)
+
+    try:
+        async with anyio.create_task_group() as group:
+            group.start_soon(report)
+            result = await work
+            group.cancel_scope.cancel()
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    return result
 
 
 @contextmanager

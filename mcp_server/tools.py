@@ -1,6 +1,7 @@
 """The tools: what each one declares, and the call to the core behind it."""
 
 import json
+import shlex
 import time
 from dataclasses import dataclass
 
@@ -8,9 +9,9 @@ from mcp import types
 
 from identity.agents.discover import Query
 from identity.api import Tools
-from identity.harnesses import ALWAYS_LOADED
+from identity.harnesses import ALWAYS_LOADED, program_named
 from identity.model import rules
-from identity.model.errors import AgentIdError, Refused
+from identity.model.errors import AgentIdError, Refused, Unwritable
 from identity.model.frozen import Frozen
 from identity.model.text import Json, as_unicode, compact_json, printable, quoted, safe_json
 from identity.model.tools import NEEDS_APPROVAL
@@ -78,6 +79,13 @@ def definitions(*, with_panel: bool) -> list[types.Tool]:
     return [tool.definition(with_panel=with_panel) for tool in offered.values()]
 
 
+def require(name: str, *, with_panel: bool) -> Tool:
+    offered = _WITH_PANEL if with_panel else TOOLS
+    if name not in offered:
+        raise Refused(f"there is no tool {quoted(name)}; use one of: {', '.join(offered)}")
+    return offered[name]
+
+
 def takes_long(name: str) -> bool:
     return name in TOOLS and TOOLS[name].takes_long
 
@@ -85,16 +93,15 @@ def takes_long(name: str) -> bool:
 def call(
     request: Request, name: str, raw: Json, *, with_panel: bool = False
 ) -> types.CallToolResult:
-    offered = _WITH_PANEL if with_panel else TOOLS
-    tool = offered.get(name)
-    ignored = sorted(raw.keys() - tool.arguments.model_fields.keys()) if tool else []
+    tool = require(name, with_panel=with_panel)
+    ignored = sorted(raw.keys() - tool.arguments.model_fields.keys())
     ignored = [argument[:64] for argument in ignored[:_IGNORED_NAMED]]
     footnote = f"\n\nUnknown arguments were ignored: {compact_json(ignored)}" if ignored else ""
     try:
-        if tool is None:
-            raise Refused(f"there is no tool {quoted(name)}; use one of: {', '.join(offered)}")
         given = tool.arguments.read(raw)
         result = _run(request.for_call(name, raw, given.session_id), name, given)
+    except Unwritable as error:
+        return failure(f"{error}. {_way_out_of_a_sandbox(request)}{footnote}")
     except AgentIdError as error:
         return failure(f"{error}{footnote}")
     if isinstance(result, str):
@@ -125,6 +132,15 @@ def _run(request: Request, name: str, given: arguments.Arguments) -> Frozen | st
             raise
     result: Frozen | str = getattr(Tools(lambda _: request), name)(**vars(given))
     return result
+
+
+def _way_out_of_a_sandbox(request: Request) -> str:
+    program = program_named(request.sender.client and request.sender.client.name)
+    folder = request.registry.root
+    if program and program.sandbox_flag:
+        command = shlex.join((program.name, program.sandbox_flag, folder))
+        return passage("replies", "sandbox-flag", command=command)
+    return passage("replies", "sandbox", folder=folder)
 
 
 def failure(message: str) -> types.CallToolResult:

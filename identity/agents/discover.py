@@ -75,6 +75,8 @@ class AgentLists:
             agents = self._read(selection, count, query.with_extensions)
         else:
             agents = self._running(selection, count, query.with_extensions)
+        if query.only_in_herdr and presence.herdr_panes:
+            agents = filter(presence.is_in_herdr, agents)
         return islice(
             (each for each in agents if _passes(presence, selection, wanted, each)), count
         )
@@ -148,11 +150,10 @@ def _select(presence: Presence, place: Place, query: Query) -> Selection:
         if not query.recent_hours >= 0:
             raise Refused("the number of recent hours must be non-negative")
         since = presence.now - int(min(query.recent_hours * HOUR, presence.now))
-    in_herdr = presence.herdr_panes if query.only_in_herdr else None
     # Any MCP client can be a harness, so an unknown name is no mistake.
     harness = query.harness and rules.line(query.harness, "harness", rules.OWNER_LIMIT).lower()
     return Selection(
-        session_ids=query.session_ids if in_herdr is None else tuple(in_herdr),
+        session_ids=query.session_ids,
         projects=place.projects if scope == "repo" and not query.edited else None,
         submodule=place.checkout if place.checkout and is_submodule(place.checkout) else None,
         directory=(place.directory or "") if scope == "directory" else None,

@@ -8,7 +8,6 @@ from identity.agents.presence import Presence
 from identity.git.project import Place
 from identity.model.agent import Agent
 from identity.model.errors import Refused
-from identity.model.projects import short_name
 from identity.model.rules import SHORTEST_ID_PREFIX
 from identity.model.text import one_line, quoted
 from identity.store.selection import Selection
@@ -27,8 +26,12 @@ def require_agent(store: Store, presence: Presence, identifier: str) -> Agent:
 
 
 def require_latest(store: Store, presence: Presence, identifier: str) -> Agent:
+    return latest(store, require_agent(store, presence, identifier))
+
+
+def latest(store: Store, agent: Agent) -> Agent:
     """Return an agent or, if it has been replaced, the conversation that carries on from it."""
-    agent, seen = require_agent(store, presence, identifier), set()
+    seen = set()
     while agent.life.ended and agent.life.successor and agent.session_id not in seen:
         seen.add(agent.session_id)
         agent = store.agents.get_if_readable(agent.life.successor) or agent
@@ -60,7 +63,7 @@ def working_in(presence: Presence, word: str, agents: Iterable[Agent]) -> list[A
         agent
         for agent in agents
         if word == presence.branch(agent)
-        or word.rstrip("/") == short_name(agent.location.checkout or agent.cwd or "") != ""
+        or (word.rstrip("/") or None) in (agent.folder, agent.folder.partition("/")[0])
     ]
     ids = {agent.session_id for agent in found}
     return [agent for agent in found if ids.isdisjoint(agent.lineage[1:])]

@@ -20,7 +20,7 @@ _TOGETHER = 5 * SECOND
 
 
 def lost_agents(store: Store, presence: Presence, env: Environment) -> list[Agent]:
-    """Return those that went in the latest such loss or have crashed since, and are not back.
+    """Return those that were lost or crashed within a day of the latest, and are not back.
 
     The deaths must have been recorded first.
     """
@@ -37,7 +37,6 @@ def lost_agents(store: Store, presence: Presence, env: Environment) -> list[Agen
             number == 0 and any(_has_lost_its_desk(store, each, env) for each in forced)
         ):
             found += together + forced
-            break
         found += [each for each in group if each.reason == "interrupted"]
     agents = {each.session_id: _if_still_lost(store, presence, each) for each in found}
     return sorted(filter(None, agents.values()), key=lambda each: each.created_at)

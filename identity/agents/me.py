@@ -54,7 +54,9 @@ class Me:
         """Advice for a model whose record cannot be found."""
         if self.caller.in_daemon and not self.caller.session_id:
             return passage("replies", "ask-the-tool")
-        return passage("replies", "register-with-cwd" if self._is_unplaced else "register")
+        advice = passage("replies", "register-with-cwd" if self._is_unplaced else "register")
+        is_shared = self.caller.sender.shares_connection
+        return f"{advice} {passage('replies', 'shared-connection')}" if is_shared else advice
 
     @property
     def advice(self) -> str | None:

@@ -21,6 +21,7 @@ from identity.model.text import Json
 from identity.sources import herdr
 from identity.sources.processes import hostname
 from identity.sources.settings import load_settings
+from identity.sources.variables import HERDR_SOCKET
 from identity.store.registry import Registry
 from identity.turns.alerts import unseen_since
 from identity.turns.published import with_published
@@ -149,6 +150,12 @@ class Presence:
         if not (status and status.address and is_shareable(status.address)):
             return None
         return None if status.title and not self._shows_title(agent) else status.address
+
+    def is_in_herdr(self, agent: Agent) -> bool:
+        """Return whether it runs in the caller's Herdr, which names only some harnesses' agents."""
+        own, processes = self._registry.env.get(HERDR_SOCKET), self._registry.processes
+        sockets = (processes.environ(each).get(HERDR_SOCKET) for each in agent.life.real_processes)
+        return bool(self.panes(agent)) or own in sockets
 
     def branch(self, agent: Agent) -> str | None:
         git_dir = agent.location.git_dir

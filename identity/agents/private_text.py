@@ -6,7 +6,7 @@ Such text may repeat whatever the user typed. In doubt, it is held back.
 import re
 
 from identity.model.agent import Agent, Summary
-from identity.model.events import Event
+from identity.model.events import Asking, Event
 from identity.model.frozen import replace
 from identity.model.rules import fit_asking, fit_summary
 from identity.model.text import Json, one_line
@@ -49,7 +49,9 @@ def without_private_text(event: Event, mode: AutoSummary) -> Event:
     texts = {"model": event.summary, "prompt": _task_in(event.prompt) if mode == "prompt" else None}
     title = None if mode == "off" else as_summary(event.title)
     asking = None if mode == "off" or event.kind != "blocked" else event.asking
-    asking = fit_asking(asking) if asking and is_shareable(asking) else None
+    if asking:
+        words = fit_asking(asking.words) if asking.words and is_shareable(asking.words) else None
+        asking = Asking(tool=fit_summary(asking.tool or ""), words=words)
     summary = as_summary(texts.get(mode))
     return replace(event, prompt=None, summary=summary, title=title, asking=asking)
 

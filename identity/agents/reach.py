@@ -1,5 +1,7 @@
 """How the user gets to a running agent: by showing its pane."""
 
+from contextlib import suppress
+
 from identity import harnesses
 from identity.agents.discover import AgentLists, Query
 from identity.agents.presence import Presence
@@ -8,8 +10,9 @@ from identity.callers.launch import tmux_socket
 from identity.git.project import Place
 from identity.model.agent import Agent, Terminal
 from identity.model.errors import Refused
-from identity.model.frozen import Frozen
+from identity.model.frozen import Frozen, replace
 from identity.sources import panes
+from identity.sources.launchers import command_name
 from identity.sources.processes import ProcessTable
 from identity.sources.variables import variable
 from identity.store.registry import Registry
@@ -90,7 +93,28 @@ def _tmux_command(
             f"{agent.name} is no longer in tmux pane {terminal.pane}; {_where_to_look(agent)}"
         )
     own = tmux_socket(sender.env)
-    return panes.tmux_focus(terminal, pane, sender.env, own=own, may_attach=sender.has_terminal)
+    command = panes.tmux_focus(terminal, pane, sender.env, own=own, may_attach=sender.has_terminal)
+    viewers = [] if own == terminal.socket else panes.tmux_viewers(terminal, sender.env)
+    return _through_outer_tmux(table, sender, command, viewers[0]) if viewers else command
+
+
+def _through_outer_tmux(
+    table: ProcessTable, sender: Sender, command: panes.Command, viewer: int
+) -> panes.Command:
+    """Add what shows the pane of another tmux in which this tmux's client runs, if it does."""
+    above, own = table.lineage(viewer), tmux_socket(sender.env)
+    if not any(command_name(each.argv[0]).startswith("tmux") for each in above[1:]):
+        return command
+    pids = {each.pid for each in above}
+    inherited = (tmux_socket(table.environ(table.identify(each))) for each in above)
+    for socket in dict.fromkeys(filter(None, (own, *inherited))):
+        with suppress(Refused):
+            for pane_id, pane in panes.tmux_panes(socket, sender.env).items():
+                if pane.pid in pids:
+                    outer = Terminal(kind="tmux", pane=pane_id, socket=socket)
+                    then = panes.tmux_focus(outer, pane, sender.env, own=own, may_attach=False)
+                    return replace(command, then=then, caveat=then.caveat)
+    return replace(command, caveat="that tmux runs inside another; switch to its window there")
 
 
 def _other_command(
@@ -104,7 +128,7 @@ def _other_command(
                 f"{agent.name} is in a kitty that cannot be reached from here; run this in one of "
                 "its windows, or set listen_on and allow_remote_control in kitty.conf"
             )
-    return panes.focus_command(terminal)
+    return panes.focus_command(terminal, sender.env)
 
 
 def _descends_from(table: ProcessTable, agent: Agent, pid: int) -> bool:

@@ -28,7 +28,8 @@ def require_session(caller: Caller) -> str:
     if caller.session_id:
         return caller.session_id
     if caller.sender.client:
-        raise Refused("you have no identity yet; call register first")
+        also = ", and pass its session_id" if caller.sender.shares_connection else ""
+        raise Refused(f"you have no identity yet; call register first{also}")
     raise Refused(
         "no session ID found; pass SESSION_ID or --session-id, or set AGENT_ID_SESSION_ID"
     )
@@ -205,7 +206,9 @@ def revive(presence: Presence, agent: Agent, process: Process | None) -> Agent:
 
 def _resume(registry: Registry, presence: Presence, agent: Agent, caller: Caller) -> Agent:
     """Return a known agent as running, with what its MCP client tells in the place of hooks."""
-    agent = revive(presence, agent, caller.process)
+    # A server that several conversations share says nothing of whether this one still runs.
+    is_shared = agent.has_hooks and caller.sender.shares_connection
+    agent = revive(presence, agent, None if is_shared else caller.process)
     if caller.sender.client is None or caller.is_reserved or agent.has_hooks:
         return agent
     harness = agent.launch.harness or (caller.harness if caller.is_chat else None)

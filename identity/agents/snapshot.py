@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from identity.agents.presence import Presence
 from identity.model.agent import Agent, ListScope, Signal, State, Summary
 from identity.model.frozen import Frozen
-from identity.model.projects import short_name
 from identity.model.results import Background, EditInfo
 from identity.model.text import Json
 from identity.store.store import Store
@@ -38,14 +37,6 @@ class Snapshot(Frozen):
     def has_yet_to_hear(self) -> bool:
         """Whether it runs on instructions or a role that have been changed since."""
         return bool(self.agent.unheard) and self.state.value != "stopped"
-
-    @property
-    def folder(self) -> str:
-        """A short name for where it works: its checkout's, and any folder within that."""
-        agent, location = self.agent, self.agent.location
-        name = short_name(agent.cwd or location.checkout or location.project or "")
-        is_within = agent.cwd and location.checkout and location.checkout != location.directory
-        return f"{short_name(location.checkout or '')}/{name}" if is_within else name
 
 
 class Listing:

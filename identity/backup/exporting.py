@@ -46,7 +46,7 @@ def export_to(store: Store, presence: Presence, directory: str, progress: Progre
             folder.revisions.write(map(codec.dumps, revisions))
             folder.repositories.write(map(codec.dumps, repositories.values()))
             for agent in _all_agents(store, folder.problems):
-                shown, session_id = presence.shown(agent), agent.session_id
+                shown, session_id = _without_dialog_text(presence.shown(agent)), agent.session_id
                 if folder.may_write(shown, details.last_of(session_id)):
                     records.put(session_id, [_as_rust_sees_it(presence, shown)])
                     details.put(session_id, [move_agent(shown, store.site, "")])
@@ -83,6 +83,11 @@ def _all_agents(store: Store, problems: list[str]) -> Iterator[Agent]:
         for ended in (False, True)
     )
     return chain.from_iterable(in_batches(agents))
+
+
+def _without_dialog_text(agent: Agent) -> Agent:
+    dialogs = tuple(replace(each, asking=None) for each in agent.life.dialogs)
+    return replace(agent, life=replace(agent.life, dialogs=dialogs))
 
 
 def _edits_of(store: Store, agent: Agent) -> list[EditedFile]:

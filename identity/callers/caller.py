@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from identity.harnesses import program_named, program_running
+from identity.harnesses import editor_named, program_named, program_running
 from identity.model.agent import CallerSource, Process
 from identity.model.frozen import Frozen
 from identity.model.text import Json
@@ -42,6 +42,12 @@ class Sender(Frozen):
     client: Client | None = None
     has_terminal: bool = False
     """Its standard input is a terminal."""
+
+    @property
+    def shares_connection(self) -> bool:
+        """Whether other conversations call through its MCP connection, with nothing to tell by."""
+        editor = self.client and editor_named(self.client.name)
+        return bool(editor and editor.shares_connection)
 
     @property
     def harness_process(self) -> LocalProcess | None:
@@ -98,7 +104,11 @@ def new_connection() -> Client:
     """Describe an MCP connection that this process serves, before the client has said anything."""
     probe = default_probe()
     server = next(lineage(probe, probe.own_pid()), LocalProcess(pid=os.getpid(), started=0))
-    return Client(connection_id=f"mcp-{os.urandom(12).hex()}", server=server)
+    return Client(connection_id=made_up_id(), server=server)
+
+
+def made_up_id() -> str:
+    return f"mcp-{os.urandom(12).hex()}"
 
 
 class Caller(Frozen):

@@ -2,7 +2,7 @@
 
 from identity import harnesses
 from identity.callers.bindings import Binding, Bindings
-from identity.callers.caller import Caller, Client, Sender
+from identity.callers.caller import Caller, Client, Sender, made_up_id
 from identity.harnesses.programs import PROGRAMS, Program
 from identity.harnesses.protocol import agent_key
 from identity.model import rules
@@ -30,6 +30,8 @@ def resolve_registrant(registry: Registry, sender: Sender, session_id: str | Non
     if sender.client is None:
         return resolve(registry, sender, session_id)
     found = _find_client(registry, sender, sender.client)
+    if session_id is None and found.session_id is None and sender.shares_connection:
+        return _identify(replace(found, is_chat=True), made_up_id(), "argument")
     if session_id is None and found.session_id is None:
         return _as_connection(registry, found, sender.client)
     if session_id is None or found.session_id in (None, session_id.strip()):

@@ -43,6 +43,7 @@ def _facts(found: Details, pane: str | None) -> Table:
     snapshot = found.snapshot
     agent = snapshot.agent
     launch, location, used = agent.launch, agent.location, agent.reading.context_percent
+    terminal = None if snapshot.state.value == "stopped" else launch.terminal
     files = [f"{status:<11}  {path}" for path, status in found.files.items()]
     if more := len(files[_FILES_SHOWN:]):
         files[_FILES_SHOWN:] = [f"… and {more} more"]
@@ -70,7 +71,7 @@ def _facts(found: Details, pane: str | None) -> Table:
         "Folder": [agent.cwd or location.directory],
         "Machine": [location.machine_to_show],
         "Edited": files,
-        "Pane": [pane],
+        "Pane": [pane or (terminal and f"{terminal.kind} {terminal.pane}")],
         "Reach it": [found.way_there],
         "Session": [agent.session_id],
         "Known as": [snapshot.address and f"{snapshot.address}, to its harness's other sessions"],

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from identity.callers.caller import own_sender
 from identity.cli.commands import load
 from identity.cli.output import OwnStreams, complain, report_failed_output
-from identity.model.errors import AgentIdError, Refused
+from identity.model.errors import AgentIdError, Refused, Unwritable
 from identity.request import Request
-from identity.sources.settings import database_url, load_settings
+from identity.sources.settings import database_url, load_settings, refuse_sudo
 from identity.store.registry import Registry
 
 if TYPE_CHECKING:
@@ -35,7 +35,8 @@ def run(argv: list[str], already_read: bytes = b"") -> int:
             finally:  # Also when the parser exits, after printing help.
                 sys.stdout.flush()
     except AgentIdError as error:
-        complain(str(error))
+        advice = ". In a sandbox, use the agent-id MCP tool instead of this command"
+        complain(f"{error}{advice if isinstance(error, Unwritable) else ''}")
         return 1
     except OSError as error:
         return report_failed_output(error)
@@ -52,6 +53,7 @@ def _parse_and_run(request: Request, argv: list[str], channel: "Channel") -> int
 
     command, args = parse(argv)
     args.channel = channel
+    refuse_sudo(request.registry.env)
     if argv[0] not in _SHOW_FAULTS_THEMSELVES:
         _warn_of_settings(request.registry)
     if argv[0] in _REPORT_ON_AGENTS:

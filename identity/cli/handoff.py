@@ -55,5 +55,8 @@ def resume_command(agent: Agent) -> panes.Command:
 def resume_in_tmux(agent: Agent, env: Environment, *, shows: bool) -> bool:
     """Resume an agent in a new window of the tmux around this process. Return False if none is."""
     if socket := tmux_socket(env):
-        panes.tmux_window(socket, agent.name.first, resume_command(agent), shows=shows, env=env)
+        key = f"{agent.name.slug}-{agent.updated_at}"  # It changes once the agent is back.
+        panes.tmux_window(
+            socket, agent.name.first, resume_command(agent), key, shows=shows, env=env
+        )
     return bool(socket)

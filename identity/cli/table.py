@@ -77,7 +77,7 @@ class Rows:
 
 
 def _whereabouts(snapshot: Snapshot) -> dict[str, str | None]:
-    agent, folder = snapshot.agent, snapshot.folder
+    agent, folder = snapshot.agent, snapshot.agent.folder
     return {
         "branch": snapshot.branch,
         "seat": agent.launch.seat,

@@ -48,6 +48,14 @@ class Version(Frozen):
     contents: tuple[str, ...]
 
 
+class Listing(Frozen):
+    """A folder as a command left it."""
+
+    changed_at: int
+    names: tuple[int, ...]
+    """A checksum of each."""
+
+
 class Call(Frozen):
     file: str = ""
     """Where it is noted."""
@@ -82,8 +90,8 @@ class Call(Frozen):
     """The first few files that it names. Once it has ended, those of them that it changed."""
     left: Mapping[str, Version] = NO_KEYS
     """The files that changed while it ran, in case they change again before git has answered."""
-    is_walked: bool = False
-    """`left` covers the whole checkout, and not only `files`."""
+    folders_left: Mapping[str, Listing] | None = None
+    """The same for folders. Until this is set, `left` covers only `files`."""
     git_use: GitUse = GitUse()
 
     @property
@@ -148,12 +156,25 @@ class Calls:
 
     def walk(self, call: Call) -> None:
         """Note every file that an ended command may have changed. This needs no git."""
-        from identity.git.walking import files_changed
+        from identity.git.content import changed_at, object_ids
+        from identity.git.walking import folders_in
 
-        left = _versions_left(call, files_changed(call.checkout, call.was_running_at))
+        left, listings, moved_in = dict[str, Version](), {}, {}
+        for folder, entries in folders_in(call.checkout):
+            paths = [folder + name for name, is_folder in entries.items() if not is_folder]
+            if call.was_running_at(at := changed_at(os.path.join(call.checkout, folder))):
+                listings[folder[:-1]] = Listing(changed_at=at, names=tuple(map(checksum, entries)))
+                moved_in |= {folder: at} if folder and call.had(folder[:-1]) is False else {}
+            # The files in a folder that was moved keep their own times.
+            for at in (at for top, at in moved_in.items() if folder.startswith(top)):
+                ids = (object_ids(os.path.join(call.checkout, each), call.base) for each in paths)
+                left |= {
+                    p: Version(changed_at=at, contents=c) for p, c in zip(paths, ids, strict=True)
+                }
+            left |= _versions_left(call, paths)
         if os.path.exists(call.file):  # A hook may have dealt with it meanwhile.
             with suppress(OSError):
-                walked = replace(call, left={**left, **call.left}, is_walked=True)
+                walked = replace(call, left={**left, **call.left}, folders_left=listings)
                 write_private(call.file, codec.dumps(walked))
 
     def _close(self, call: Call, ended: int) -> Call:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from identity.edits.calls import LONG, Call, checksum, steps_to
+from identity.edits.overtaken import overtaken_changes
 from identity.git.checkout import Change, Checkout, Files, Move
 from identity.git.content import changed_at, object_ids
 from identity.model.edits import EditedFile
@@ -102,7 +103,7 @@ def credit(
         )
         is_new = (path, ids[0]) not in reported and not (before and before[1] == ids[0])
         suspects = [call for call in calls if is_new and may_have_made(call, path)]
-        author = min(suspects, key=_duration, default=None)
+        author = min(suspects, key=lambda each: each.duration, default=None)
         may_be_author = [author] if author else [c for c in calls if c.was_running_at(times[path])]
         if is_new and not all(each.ended for each in may_be_author):
             undecided += [each for each in suspects if each.ended]
@@ -116,48 +117,16 @@ def credit(
     seen = reported | {(path, object_id) for path, (_, object_id) in last.files.items()}
     seen |= {(each.path, each.contents[0]) for each in found}
     for call in ended:
-        overtaken = _overtaken(checkout, call, calls, committed[call.file])
-        found += [each for each in overtaken if (each.path, each.contents[0]) not in seen]
+        overtaken = overtaken_changes(checkout, call, calls, committed[call.file])
+        found += [
+            Found(call=call, path=path, contents=ids, is_overtaken=True)
+            for path, ids in overtaken.items()
+            if (path, ids[0]) not in seen
+        ]
     scripts = {each.call.file for each in found if each.path in committed.get(each.call.file, ())}
     committers = (each for each in ended if each.git_use.commits or each.file in scripts)
     commits = [(c, move) for c in committers for move in _moves_during(checkout, c) if move.is_new]
     return Credit(found=found, undecided=undecided, files=files, commits=commits)
-
-
-def _overtaken(
-    checkout: Checkout, call: Call, calls: Sequence[Call], own_commits: Files
-) -> list[Found]:
-    """Return a command's changes that a late look can no longer see in the checkout."""
-
-    def may_have_made(suspect: Call, path: str) -> bool:
-        is_short = suspect.duration <= LONG or suspect.names_around(path) or path in own_commits
-        is_plain = not (
-            suspect.is_cut_off or suspect.git_use.merges or suspect.git_use.puts == "any"
-        )
-        return suspect.was_running_at(call.left[path].changed_at) and (
-            suspect.names(path) or (is_short and is_plain)
-        )
-
-    later = checkout.moves_since(call.end_log_size) if call.left else None
-    committed_later = _files_committed(checkout, later or ())
-    own = [
-        path
-        for path, left in call.left.items()
-        if path in committed_later or changed_at(checkout.absolute(path)) != left.changed_at
-        if is_file_path(path)
-        if call is min((c for c in calls if may_have_made(c, path)), key=_duration, default=None)
-    ]
-    head = call.end_head or call.base or "HEAD"
-    in_head = checkout.object_ids(f"{head}:{path}" for path in own)
-    return [
-        Found(call=call, path=path, contents=call.left[path].contents, is_overtaken=True)
-        for path in own
-        if path in own_commits or in_head[f"{head}:{path}"] not in call.left[path].contents
-    ]
-
-
-def _duration(call: Call) -> int:
-    return call.duration
 
 
 def _was_moved_in(checkout: Checkout, call: Call, path: str) -> bool:
@@ -198,7 +167,7 @@ def _is_its_own(
 
 def _committed_by(checkout: Checkout, call: Call) -> Files:
     """Return the files that were committed while a command ran, as they were committed."""
-    return _files_committed(checkout, _moves_during(checkout, call))
+    return checkout.committed_in(_moves_during(checkout, call))
 
 
 def _moves_during(checkout: Checkout, call: Call) -> list[Move]:
@@ -210,11 +179,6 @@ def _moves_during(checkout: Checkout, call: Call) -> list[Move]:
         commits = checkout.commits(checkout.head, f"^{call.base or ''}", options=[since])
         moves = [Move(start="", to=each, action="commit") for each in commits]
     return moves or []
-
-
-def _files_committed(checkout: Checkout, moves: Sequence[Move]) -> Files:
-    steps = ((each.to, each.start) for each in moves if each.commits)
-    return {p: id for files in checkout.changed_by(steps).values() for p, id in files.items()}
 
 
 def _hidden_changes(

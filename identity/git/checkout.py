@@ -184,6 +184,19 @@ class Checkout:
                 files[path] = _or_absent(word.split(" ")[3])
         return changed
 
+    def committed_in(self, moves: Iterable[Move]) -> Files:
+        """Return the files that these moves committed, as they were committed."""
+        changed = self.changed_by((each.to, each.start) for each in moves if each.commits)
+        return {path: id for files in changed.values() for path, id in files.items()}
+
+    def ignored(self, paths: Iterable[str]) -> set[str]:
+        given = "".join(f"./{path}\0" for path in paths)
+        asked = self._ask("check-ignore", "-z", "--stdin", given=given, ok=(0, 1)) if given else b""
+        return {each[2:] for each in os.fsdecode(asked).split("\0")[:-1]}
+
+    def files_in(self, commit: str) -> list[str]:
+        return self._words("ls-tree", "-r", "-z", "--name-only", commit) if commit else []
+
     def stashes(self) -> dict[str, int]:
         """Return the commit of each entry in the stash, newest first, and its time in seconds."""
         shared = common_dir(self.git_dir)

@@ -4,6 +4,7 @@ This runs for most requests, so it reads git's files and seldom starts a program
 """
 
 import os
+import sys
 
 from identity.git.refs import born_at, common_dir, follow_pointer, read_git_file
 from identity.git.remotes import (
@@ -65,10 +66,22 @@ def locate(
     if not found or (outer and _is_part_of(found, outer, home)):
         found = outer
     if found:
-        return replace(_place_of(*found, env), directory=directory)
+        place = _place_of(*found, env)
+        # Git knows nothing of the files in a workspace of Jujutsu's.
+        git_dir = place.git_dir if os.path.exists(f"{found[0]}/.git") else None
+        return replace(place, directory=directory, projects=_spelt(place.projects), git_dir=git_dir)
     if not launch_dir or launch_dir in (resolved_path(home), os.path.dirname(launch_dir)):
         return Place(directory=directory)
-    return Place(directory=directory, projects=(launch_dir,), checkout=launch_dir)
+    return Place(directory=directory, projects=_spelt((launch_dir,)), checkout=launch_dir)
+
+
+def _spelt(projects: tuple[str, ...]) -> tuple[str, ...]:
+    """On a Mac, add the other form of a path's accents, under which data may be stored."""
+    if sys.platform != "darwin":
+        return projects
+    from unicodedata import normalize
+
+    return tuple(dict.fromkeys((*projects, *(normalize("NFD", each) for each in projects))))
 
 
 def removed_checkout(directory: str | None, earlier: Location) -> Place | None:
@@ -105,12 +118,21 @@ def _repository(directory: str | None) -> tuple[str, str] | None:
     """Return the checkout and its git directory."""
     for checkout in upwards(directory) if directory else ():
         dot_git = os.path.join(checkout, ".git")
-        if not os.path.exists(dot_git):
-            continue
-        git_dir = dot_git if os.path.isdir(dot_git) else follow_pointer(dot_git, checkout)
+        if os.path.exists(dot_git):
+            git_dir = dot_git if os.path.isdir(dot_git) else follow_pointer(dot_git, checkout)
+        else:
+            git_dir = _behind_jujutsu(os.path.join(checkout, ".jj"))
         if git_dir and os.path.exists(os.path.join(git_dir, "HEAD")):
             return checkout, git_dir
     return None
+
+
+def _behind_jujutsu(folder: str) -> str | None:
+    """Return the git directory in which a workspace's `.jj` keeps its commits, if it is one."""
+    if not os.path.exists(own := os.path.join(folder, "repo")):
+        return None
+    store = os.path.join(follow_pointer(own, folder) or own, "store")
+    return follow_pointer(os.path.join(store, "git_target"), store)
 
 
 def _is_part_of(inner: tuple[str, str], outer: tuple[str, str], home: str) -> bool:

@@ -1,36 +1,33 @@
 """Going through a checkout's files without git, for when git is slow or fails."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 
 from pathspec import GitIgnoreSpec
 
-from identity.git.content import changed_at
 from identity.sources.files import MEBIBYTE, read_start
 
 _Rules = list[tuple[str, GitIgnoreSpec]]
 """The ignore files that apply in a folder, outermost first, each with the folder that it is in."""
 
 
-def files_changed(root: str, is_wanted: Callable[[int], bool]) -> Iterator[str]:
-    """Yield the files whose last change was at a wanted time, except what `.gitignore` names."""
+def folders_in(root: str) -> Iterator[tuple[str, dict[str, bool]]]:
+    """Yield each folder that `.gitignore` does not name, with whether each entry is a folder."""
     folders: list[tuple[str, _Rules]] = [("", [])]
     while folders:
         folder, rules = folders.pop()
-        entries = {}
-        with suppress(OSError):
-            entries = {each.name: each for each in os.scandir(os.path.join(root, folder))}
-        if entries.pop(".git", None) and folder:  # That is another repository.
+        try:
+            listed = os.scandir(os.path.join(root, folder))
+            entries = {each.name: each.is_dir(follow_symlinks=False) for each in listed}
+        except OSError:
             continue
+        if entries.pop(".git", None) is not None and folder:  # That is another repository.
+            continue
+        yield folder, entries
         if ".gitignore" in entries:
-            rules = [*rules, (folder, _read_rules(entries[".gitignore"].path))]
-        for name, entry in entries.items():
-            path = folder + name
-            if entry.is_dir(follow_symlinks=False):
-                folders += [] if _is_ignored(f"{path}/", rules) else [(f"{path}/", rules)]
-            elif is_wanted(changed_at(entry.path)) and not _is_ignored(path, rules):
-                yield path
+            rules = [*rules, (folder, _read_rules(os.path.join(root, folder, ".gitignore")))]
+        inside = (f"{folder}{name}/" for name, is_folder in entries.items() if is_folder)
+        folders += [(each, rules) for each in inside if not _is_ignored(each, rules)]
 
 
 def _read_rules(file: str) -> GitIgnoreSpec:

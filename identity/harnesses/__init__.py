@@ -14,14 +14,14 @@ from identity.sources.launchers import command_name, script_of
 from identity.sources.variables import Environment
 
 if TYPE_CHECKING:
-    from identity.harnesses import claude, codex, copilot, gemini, omp, opencode, qwen
+    from identity.harnesses import claude, codex, copilot, gemini, omp, opencode, pi, qwen
     from identity.harnesses.editors import Editor
     from identity.harnesses.protocol import Harness, StatusFiles
     from identity.setup.install import Install
     from identity.setup.wiring import Wiring
 
     # Each is loaded by its name when it is needed. Listing them here has mypy check them.
-    _ADAPTERS: tuple[Harness, ...] = (claude, codex, gemini, opencode, omp, copilot, qwen)
+    _ADAPTERS: tuple[Harness, ...] = (claude, codex, gemini, opencode, omp, copilot, qwen, pi)
 
 WITH_HOOKS = tuple(program.name for program in PROGRAMS)
 
@@ -86,6 +86,16 @@ def caller_in_meta(meta: Json) -> tuple[NamedCaller, Program | None] | None:
     from identity.harnesses import editors
 
     return (named, None) if (named := editors.caller_in_meta(meta)) else None
+
+
+def true_sender(named: str, argv: Sequence[str], env: Environment) -> str | None:
+    """Return the harness that really runs a hook, or None if it also runs hooks of its own."""
+    program = program_running(argv)
+    if program is None or program.copies_hooks_of != named:
+        return named
+    from identity.harnesses.codex import has_own_hooks
+
+    return None if has_own_hooks(env) else program.name
 
 
 def is_daemon(program: Program | None, argv: Sequence[str]) -> bool:

@@ -9,7 +9,6 @@ from identity.harnesses.common import (
     BRACED_VARIABLE,
     HOOK_SECONDS,
     about_call,
-    asking_about_call,
     denied_server_veto,
     directory,
     hook_output,
@@ -23,6 +22,7 @@ from identity.harnesses.common import (
     shell_call,
     with_caller,
 )
+from identity.harnesses.dialogs import asking_about_call
 from identity.harnesses.programs import CLAUDE
 from identity.model.agent import StateReason, Task, TaskKind
 from identity.model.events import Event, Kind, Outcome, ShellCall
@@ -285,6 +285,7 @@ def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
 
 
 def wiring(env: Environment, install: "Install") -> "Wiring":
+    from identity.harnesses.policies import over_claude
     from identity.setup.entries import Hooks, Items, Server, StatusLine
     from identity.setup.wiring import SettingsFile, Wiring, skill
 
@@ -306,5 +307,11 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
     )
     files = (SettingsFile(state, [server]), settings, skill(folder))
     return Wiring(
-        "claude", "Claude Code", folder, files, program="claude", placeholders=[BRACED_VARIABLE]
+        "claude",
+        "Claude Code",
+        folder,
+        files,
+        program="claude",
+        overrides=lambda place: over_claude(folder, place),
+        placeholders=[BRACED_VARIABLE],
     )

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from identity.harnesses.common import (
     HOOK_SECONDS,
     about_call,
-    asking_about_call,
     directory,
     files_in_patch,
     hook_output,
@@ -17,12 +16,13 @@ from identity.harnesses.common import (
     session_of,
     shell_call,
 )
+from identity.harnesses.dialogs import asking_about_call
 from identity.model.agent import StateReason
 from identity.model.events import Event, Kind, Outcome
 from identity.model.text import Json, one_line, text_at
 from identity.model.tools import NEEDS_APPROVAL, PREAPPROVED, SERVER
 from identity.sources import variables
-from identity.sources.files import read_start
+from identity.sources.files import MEBIBYTE, read_start
 from identity.sources.variables import Environment
 
 if TYPE_CHECKING:
@@ -161,6 +161,7 @@ def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
 
 def wiring(env: Environment, install: "Install") -> "Wiring":
     from identity.harnesses.codex_hook_files import with_hooks
+    from identity.harnesses.policies import over_codex
     from identity.setup.entries import Default, Hooks, Items, Server
     from identity.setup.wiring import SettingsFile, Wiring, skill
 
@@ -180,7 +181,7 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
                 for tool, mode in approvals.items()
             ),
         ],
-        vetoes={(*table, "enabled"): lambda value: value is False},
+        vetoes=dict.fromkeys([(*table, "enabled"), ("features", "hooks")], lambda on: on is False),
     )
     command = install.hook("codex", powershell=install.on_windows)
     handler = {"type": "command", "command": command, "timeout": HOOK_SECONDS}
@@ -193,9 +194,16 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
         (*files, skill(folder)),
         former=former,
         program="codex",
+        overrides=over_codex,
         next_step="Start it and trust the hooks when it asks, or under /hooks. Until then it skips "
         "them: the tools work, but agents are not told their names.",
     )
+
+
+def has_own_hooks(env: Environment) -> bool:
+    folder = directory(env, "CODEX_HOME", ".codex")
+    files = (os.path.join(folder, name) for name in ("hooks.json", "config.toml"))
+    return any(b" hook codex" in read_start(each, MEBIBYTE) for each in files)
 
 
 def _forked_from(payload: Json) -> str | None:

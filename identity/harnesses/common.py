@@ -94,27 +94,6 @@ def about_call(payload: Json) -> tuple[str, ...]:
     return (call_key(tool, text_at(given, "command") or given),)
 
 
-def asking(tool: str | None, arguments: object) -> str | None:
-    """Return a line for a tool's dialog: its question, or else the tool and what it is to do."""
-    given = arguments if isinstance(arguments, dict) else {}
-    questions = [text_at(each, "question") for each in records_at(given, "questions")]
-    if any(questions):
-        return " ".join(filter(None, questions))
-    if plan := text_at(given, "plan"):
-        return plan.strip().partition("\n")[0].lstrip("# ")
-    paths = (text_at(given, key) for key in ("file_path", "filePath", "notebook_path", "path"))
-    command = text_at(given, "command") or ""
-    files = ", ".join(map(os.path.basename, filter(None, (*paths, *files_in_patch(command)))))
-    # The rest of a command may hold a secret that looks like any other word.
-    start = re.match(r"[\w./-]+(?: [a-z][a-z-]*)?(?= |$)", command)
-    verb = start and start[0] + " …" * (start[0] != command)
-    return ": ".join(filter(None, (tool, text_at(given, "description") or files or verb))) or None
-
-
-def asking_about_call(payload: Json) -> str | None:
-    return asking(text_at(payload, "tool_name"), payload.get("tool_input"))
-
-
 def shell_call(
     arguments: object,
     call_id: str | None,

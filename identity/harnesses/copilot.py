@@ -16,7 +16,7 @@ from identity.harnesses.common import (
 from identity.harnesses.copilot_sessions import SessionFolders
 from identity.model.agent import StateReason
 from identity.model.errors import Refused
-from identity.model.events import Event, Kind, Outcome
+from identity.model.events import Asking, Event, Kind, Outcome
 from identity.model.text import Json, text_at, without_empty
 from identity.model.tools import SERVER
 from identity.sources.variables import Environment, variable
@@ -122,9 +122,9 @@ def _kind_and_reason(name: str | None, payload: Json) -> tuple[Kind | None, Stat
     return _KINDS.get(name), None
 
 
-def _asking(payload: Json) -> str | None:
+def _asking(payload: Json) -> Asking:
     places = (("message",), ("toolArgs", "message"), ("toolArgs", "question"))
-    return next(filter(None, (text_at(payload, *each) for each in places)), None)
+    return Asking(words=next(filter(None, (text_at(payload, *each) for each in places)), None))
 
 
 def _edited(payload: Json) -> tuple[str, ...]:

@@ -7,8 +7,6 @@ from identity.harnesses.common import (
     BARE_VARIABLE,
     BRACED_VARIABLE,
     HOOK_SECONDS,
-    asking,
-    asking_about_call,
     directory,
     hook_output,
     latest_records,
@@ -19,8 +17,9 @@ from identity.harnesses.common import (
     shell_call,
     with_caller,
 )
+from identity.harnesses.dialogs import asking, asking_about_call
 from identity.model.agent import StateReason
-from identity.model.events import Event, Kind, Outcome
+from identity.model.events import Asking, Event, Kind, Outcome
 from identity.model.text import Json, text_at
 from identity.model.tools import PREAPPROVED, SERVER
 from identity.sources.variables import Environment, path_in
@@ -111,7 +110,7 @@ def _reason(kind: Kind, payload: Json) -> StateReason | None:
     return "replaced" if kind == "end" and payload.get("reason") == "clear" else None
 
 
-def _asking(payload: Json) -> str | None:
+def _asking(payload: Json) -> Asking | None:
     if (details := payload.get("details")) is None:
         return asking_about_call(payload)
     kind = text_at(details, "type")
@@ -151,6 +150,7 @@ def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
 
 
 def wiring(env: Environment, install: "Install") -> "Wiring":
+    from identity.harnesses.policies import over_gemini
     from identity.setup.entries import Hooks, Server
     from identity.setup.wiring import MARK, OwnFile, SettingsFile, Wiring, skill
 
@@ -182,5 +182,6 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
         folder,
         (settings, policy, skill(folder)),
         program="gemini",
+        overrides=over_gemini,
         placeholders=[BRACED_VARIABLE, BARE_VARIABLE],
     )

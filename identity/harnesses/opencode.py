@@ -4,7 +4,6 @@ import os
 from typing import TYPE_CHECKING
 
 from identity.harnesses.common import (
-    asking,
     directory,
     files_in_patch,
     own_tool,
@@ -14,6 +13,7 @@ from identity.harnesses.common import (
     shell_call,
     with_caller,
 )
+from identity.harnesses.dialogs import asking
 from identity.model.agent import StateReason, Task
 from identity.model.events import Event, Kind, Outcome
 from identity.model.text import Json, text_at, without_empty
@@ -70,7 +70,9 @@ def parse(payload: Json, env: Environment) -> Event | None:
         parent_id=parent_id,
         reason=_reason(name, payload),
         about=_about(name, payload),
-        asking=asking(text_at(payload, "dialog", "tool"), payload.get("dialog")),
+        asking=asking(text_at(payload, "dialog", "tool"), payload.get("dialog"))
+        if kind == "blocked"
+        else None,
         tasks=tuple(
             Task(
                 kind="shell" if task.get("kind") != "subagent" else "agent",
@@ -145,15 +147,18 @@ def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
 def wiring(env: Environment, install: "Install") -> "Wiring":
     from identity.harnesses.opencode_permissions import AskUnlessDenied, denies
     from identity.harnesses.plugins import plugin, script
-    from identity.setup.entries import Server
+    from identity.setup.entries import MovableServer
     from identity.setup.wiring import OwnFile, SettingsFile, Wiring, skill
 
     folder = os.path.join(directory(env, "XDG_CONFIG_HOME", ".config"), "opencode")
     plain, commented = (os.path.join(folder, f"opencode.{end}") for end in ("json", "jsonc"))
+    in_version_2 = ("mcp", "servers", SERVER)
     config = SettingsFile(
         commented if os.path.exists(commented) and not os.path.exists(plain) else plain,
         [
-            Server(("mcp", SERVER), {"type": "local", "command": [install.server]}),
+            MovableServer(
+                ("mcp", SERVER), {"type": "local", "command": [install.server]}, in_version_2
+            ),
             # OpenCode runs any tool unasked unless told otherwise.
             *(
                 AskUnlessDenied(("permission", _TOOL_PREFIX + tool), "ask")
@@ -162,6 +167,7 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
         ],
         vetoes={
             ("mcp", SERVER, "enabled"): lambda value: value is False,
+            (*in_version_2, "disabled"): lambda value: value is True,
             ("permission",): lambda rules: denies(rules, f"{_TOOL_PREFIX}whoami"),
             ("permissions",): lambda rules: denies(rules, f"{_TOOL_PREFIX}whoami"),
         },

@@ -61,6 +61,10 @@ class Program(Frozen):
     """In some shells that variable holds an id which no hook reports."""
     pid_variable: str | None = None
     """The variable that holds the harness's pid in its shell."""
+    copies_hooks_of: str | None = None
+    """The harness whose settings it can import, with our hooks in them."""
+    sandbox_flag: str | None = None
+    """The flag that lets its sandbox, which holds our server too, write to one more folder."""
     lead_flag: str | None = None
     """The flag by which a teammate's process is given its lead's session id."""
     fork_flags: tuple[str, ...] = ()
@@ -127,6 +131,7 @@ CODEX = Program(
     headless_words=("exec", "mcp-server"),
     flags_with_a_value=("-p", "--profile", "-m", "--model", "-C", "--cd"),
     session_variable="CODEX_THREAD_ID",
+    copies_hooks_of="claude",
     caller_in_meta=_caller_in_codex_meta,
     resume=Resume(
         command=("codex", "resume"),
@@ -151,6 +156,7 @@ GEMINI = Program(
     client="gemini-cli-mcp-client",
     marker="GEMINI_CLI",
     installed_under=("/gemini-cli/",),
+    sandbox_flag="--include-directories",
     # It may pick a model for each request, so naming the last one would change it.
     resume=Resume(command=("gemini", "--resume"), folder_variables=("GEMINI_CLI_HOME",)),
     wait_seconds=280,
@@ -187,7 +193,7 @@ OMP = Program(
     newest_tried="18.1.21",
     client="omp-coding-agent",
     marker="OMPCODE",
-    installed_under=("/pi-coding-agent/",),
+    installed_under=("/@oh-my-pi/",),
     daemon_commands=("acp",),
     headless_words=("-p", "--print", "--mode", "acp"),
     flags_with_a_value=("-p", "--print", "--model"),
@@ -195,6 +201,21 @@ OMP = Program(
         command=("omp", "--resume"),
         folder_variables=("PI_CONFIG_DIR", "PI_CODING_AGENT_DIR", "OMP_PROFILE", "PI_PROFILE"),
     ),
+)
+
+PI = Program(
+    name="pi",
+    newest_tried="1.11.0",
+    client="pi",
+    marker="PI_CODING_AGENT",
+    installed_under=("/@earendil-works/pi-coding-agent/",),
+    headless_words=("-p", "--print", "--mode"),
+    session_variable="PI_SESSION_ID",
+    resume=Resume(
+        command=("pi", "--session"),
+        folder_variables=("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"),
+    ),
+    wait_seconds=280,  # Its limit of a minute starts afresh at each report of progress.
 )
 
 COPILOT = Program(
@@ -223,6 +244,7 @@ QWEN = Program(
     flags_with_a_value=("-p", "--prompt", "-i", "--prompt-interactive"),
     session_variable="QWEN_CODE_SESSION_ID",
     subagent_variable="QWEN_CODE_AGENT_ID",
+    sandbox_flag="--include-directories",
     announces_calls=True,
     resume=Resume(
         command=("qwen", "--resume"),
@@ -237,4 +259,4 @@ QWEN = Program(
     wait_seconds=280,
 )
 
-PROGRAMS = (CLAUDE, CODEX, GEMINI, OPENCODE, OMP, COPILOT, QWEN)
+PROGRAMS = (CLAUDE, CODEX, GEMINI, OPENCODE, OMP, COPILOT, QWEN, PI)

@@ -8,7 +8,6 @@ from identity.harnesses.common import (
     BRACED_VARIABLE,
     HOOK_SECONDS,
     about_call,
-    asking_about_call,
     denied_server_veto,
     directory,
     hook_output,
@@ -23,6 +22,7 @@ from identity.harnesses.common import (
     session_of,
     shell_call,
 )
+from identity.harnesses.dialogs import asking_about_call
 from identity.harnesses.protocol import call_key
 from identity.model.agent import StateReason, Task
 from identity.model.events import Event, Kind, Outcome, PublishedState
@@ -207,6 +207,7 @@ def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
 
 
 def wiring(env: Environment, install: "Install") -> "Wiring":
+    from identity.harnesses.policies import over_qwen
     from identity.setup.entries import Hooks, Items, Server
     from identity.setup.wiring import SettingsFile, Wiring, skill
 
@@ -233,6 +234,7 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
         folder,
         (settings, skill(folder)),
         program="qwen",
+        overrides=over_qwen,
         placeholders=[BRACED_VARIABLE, BARE_VARIABLE],
     )
 

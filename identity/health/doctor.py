@@ -1,13 +1,18 @@
 """Checks of an installation, each with its result and, where it needs one, its remedy."""
 
+import os
+import shlex
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from identity import harnesses
+from identity.callers.caller import Sender
 from identity.git import project
 from identity.git.run import Git, Unanswered
 from identity.health import Check
+from identity.health.panes import check_go
 from identity.health.programs import check_versions, find_plugin_fault
 from identity.health.servers import check_running_servers
 from identity.model.clock import DAY, age, parse_moment
@@ -30,25 +35,31 @@ from identity.store.store import Store
 
 _FAR_SECONDS = 0.1
 _NAMED = 10
+LEFT_OUT = "not set up"
 
 
-def examine(registry: Registry, directory: str | None) -> Iterator[Check]:
+def examine(registry: Registry, sender: Sender) -> Iterator[Check]:
     env, root, install = registry.env, registry.root, Install.running()
     wirings = list(harnesses.wirings(env, install).values())
-    yield from _check_registry(registry)
+    yield from _check_registry(registry, sender)
     yield _check_server(env, install)
     receipts = Receipts(root)
     present = [following_receipts(wiring, receipts) for wiring in wirings if wiring.is_present(env)]
-    if not present:
-        yield Check("harnesses", "warning", "none found", "Run `agent-id setup NAME`.")
-    versions = check_versions(present, env)
-    for wiring in present:
-        yield (check := _check_wiring(wiring, receipts, env))
+    set_up = [w for w in present if w.is_wired() or any(receipts.get(f.path) for f in w.files)]
+    left_out = " ".join(each.name for each in present if each not in set_up)
+    if not set_up:
+        remedy = f"Run `agent-id setup {left_out or 'NAME'}`."
+        yield Check("harnesses", "warning", "none is set up" if present else "none found", remedy)
+    elif left_out:
+        yield Check(LEFT_OUT, "ok", left_out)
+    versions = check_versions(set_up, env)
+    for wiring in set_up:
+        yield (check := _check_wiring(wiring, receipts, sender))
         if wiring.name in versions:
             yield versions[wiring.name]
-        if wiring.program and check.status != "broken" and wiring.is_wired():
+        if wiring.program and check.status != "broken":
             yield _check_hooks(wiring, receipts, root)
-    yield _check_guard(registry, directory)
+    yield _check_guard(registry, sender.directory)
     yield _check_problems(root, wirings)
 
 
@@ -69,7 +80,7 @@ def _check_guard(registry: Registry, directory: str | None) -> Check:
     return Check("guard", "ok", "on")
 
 
-def _check_registry(registry: Registry) -> Iterator[Check]:
+def _check_registry(registry: Registry, sender: Sender) -> Iterator[Check]:
     settings = load_settings(registry.env)
     chosen = f"self_edit is {settings.self_edit}, auto_summary is {settings.auto_summary}"
     if settings.faults:
@@ -77,14 +88,23 @@ def _check_registry(registry: Registry) -> Iterator[Check]:
         yield Check("settings", "broken", ". ".join(settings.faults), remedy)
     else:
         yield Check("settings", "ok", chosen)
+    if not all(os.access(each, os.W_OK) for each in _own_files(registry.root)):
+        remedy = f"If sudo made it, run `sudo chown -R $USER {shlex.quote(registry.root)}`."
+        yield Check("data folder", "broken", f"hooks cannot write in {registry.root}", remedy)
     try:
         store = registry.store
         checks = [_check_store(store), *_check_records(store), *_check_proposals(store)]
-        checks += filter(None, [check_running_servers(registry)])
+        checks += filter(None, [check_running_servers(registry), check_go(registry, sender)])
     except AgentIdError as error:
         remedy = "Mend that and run `agent-id doctor` again. Nothing has been deleted."
         checks = [Check("store", "broken", str(error), remedy)]
     yield from checks
+
+
+def _own_files(root: str) -> list[str]:
+    with suppress(OSError):
+        return [root, *(each.path for each in os.scandir(root))]
+    return [root] if os.path.exists(root) else []
 
 
 def _check_store(store: Store) -> Check:
@@ -127,12 +147,11 @@ def _check_server(env: Environment, install: Install) -> Check:
     return Check("server", "ok", f"{install.server} answers, with {counted(len(offered), 'tool')}")
 
 
-def _check_wiring(wiring: Wiring, receipts: Receipts, env: Environment) -> Check:
+def _check_wiring(wiring: Wiring, receipts: Receipts, sender: Sender) -> Check:
     name, remedy = wiring.name, f"Run `agent-id setup {wiring.name}`."
-    if not wiring.is_wired() and not any(receipts.get(file.path) for file in wiring.files):
-        return Check(name, "warning", f"{wiring.title} is here but not set up", remedy)
-    if vetoes := wiring.vetoes():
-        return Check(name, "broken", f"switched off by {', '.join(vetoes)}", "Change that setting.")
+    if vetoes := wiring.vetoes(sender.directory):
+        remedy = "Change that setting. If it is your company's, ask whoever manages this machine."
+        return Check(name, "broken", f"switched off by {', '.join(vetoes)}", remedy)
     for file in wiring.files:
         try:
             if not file.works():
@@ -140,7 +159,7 @@ def _check_wiring(wiring: Wiring, receipts: Receipts, env: Environment) -> Check
                 return Check(name, "broken", detail, remedy)
         except (Refused, OSError) as error:
             return Check(name, "broken", Untouched(file, error).fault, f"Mend the file. {remedy}")
-    if fault := find_plugin_fault(wiring, env):
+    if fault := find_plugin_fault(wiring, sender.env):
         return Check(name, "broken", fault, remedy)
     job = Job(wiring, receipts)
     if dated := [each.file.path for each in job.changes] + [f.file.path for f in job.failures]:
@@ -151,7 +170,11 @@ def _check_wiring(wiring: Wiring, receipts: Receipts, env: Environment) -> Check
 def _check_hooks(wiring: Wiring, receipts: Receipts, root: str) -> Check:
     name, last = f"{wiring.name} hooks", problem_log.hook_last_ran(root, wiring.name)
     if last is None:
-        return Check(name, "warning", "have never run", wiring.next_step)
+        flag = harnesses.require_program(wiring.name).sandbox_flag
+        also = (
+            f" If it runs in its sandbox, start it with {flag} {shlex.quote(root)}." if flag else ""
+        )
+        return Check(name, "warning", "have never run", wiring.next_step + also)
     if last < max(receipts.written_at(file.path) for file in wiring.files):
         return Check(name, "warning", "have not run since the last setup", wiring.next_step)
     return Check(name, "ok", f"last ran {age(time.time_ns() - last)} ago")

@@ -80,9 +80,14 @@ class Hook:
                 record_deaths(self._registry.store, self._presence)
 
     def _handle(self) -> str:
+        above = self._sender.harness_process
+        harness = harnesses.true_sender(
+            self._harness, above.argv if above else [""], self._sender.env
+        )
+        self._harness = harness or self._harness
         adapter, registry = harnesses.adapter(self._harness), self._registry
         payload = _read_payload(self._channel)
-        if (parsed := adapter.parse(payload, self._sender.env)) is None:
+        if not harness or (parsed := adapter.parse(payload, self._sender.env)) is None:
             return ""
         settings = load_settings(self._sender.env)
         event = without_private_text(replace(parsed, shell=None), settings.auto_summary)

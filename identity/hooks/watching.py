@@ -149,7 +149,7 @@ def look_later(registry: Registry, process: Process | None) -> bool:
     from identity.edits.looking import look_at
     from identity.edits.overlaps import judge_and_store
 
-    for call in (each for each in ended if not (each.is_a_reminder or each.is_walked)):
+    for call in (each for each in ended if not each.is_a_reminder and each.folders_left is None):
         calls.walk(call)
     for root, git_dir in {(each.checkout, each.git_dir) for each in ended}:
         own = [each for each in ended if each.checkout == root]

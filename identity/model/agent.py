@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from identity.model.edits import WorkNews
 from identity.model.frozen import Frozen
-from identity.model.projects import shown_project
+from identity.model.projects import short_name, shown_project
 from identity.model.text import NO_KEYS
 
 SignalledState = Literal["working", "idle", "waiting", "blocked", "stopped"]
@@ -356,6 +356,14 @@ class Agent(Frozen):
     @property
     def has_hooks(self) -> bool:
         return self.life.turn is not None or self.location.harness_cwd is not None
+
+    @property
+    def folder(self) -> str:
+        """A short name for where it works: its checkout's, and any folder within that."""
+        checkout, directory = self.location.checkout, self.location.directory
+        name = short_name(self.cwd or checkout or self.location.project or "")
+        is_within = self.cwd and checkout and checkout != directory
+        return f"{short_name(checkout or '')}/{name}" if is_within else name
 
     @property
     def lineage(self) -> tuple[str, ...]:

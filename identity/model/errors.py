@@ -19,3 +19,7 @@ class Unreachable(Unavailable):
 
 class Damaged(Unavailable):
     """One stored record cannot be read. The rest of the registry can."""
+
+
+class Unwritable(Unavailable):
+    """The registry may not be written. Each surface adds its own advice for a sandbox."""

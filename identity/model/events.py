@@ -32,6 +32,17 @@ class ShellCall(Frozen):
     """How long it ran, without any wait for approval, if the harness says."""
 
 
+class Asking(Frozen):
+    """What a dialog is about."""
+
+    tool: str | None = None
+    words: str | None = None
+    """The question, or what the tool is to do."""
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, (self.tool, self.words)))
+
+
 class Event(Frozen):
     kind: Kind
     session_id: str
@@ -51,8 +62,7 @@ class Event(Frozen):
 
     A `tool_done` with none says that no call is waiting any more.
     """
-    asking: str | None = None
-    """For `blocked`, the question, or the tool and what it is to do."""
+    asking: Asking | None = None
     is_forced: bool = False
     """For `end`, the harness says that the user did not ask it to exit."""
     tasks: tuple[Task, ...] | None = ()

@@ -49,6 +49,8 @@ class Job:
                 self.failures.append(failure)
 
     def carry_out(self) -> None:
+        for file in (*self.wiring.files, *self.wiring.former):
+            disk.remove_drafts(file.path)
         for change in self.changes:
             # Entries leave a former file only once they are in their new place.
             if self.failures and change.removing and not self.removing:

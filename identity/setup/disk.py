@@ -2,14 +2,18 @@
 
 import errno
 import os
+import re
 import stat
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 
+import psutil
+
 from identity.model.errors import Refused
 from identity.sources.files import MEBIBYTE, read_bytes
 
+_DRAFT = ".agent-id-"
 _LIMIT = 128 * MEBIBYTE  # Claude Code's own file grows to tens of megabytes
 
 
@@ -79,10 +83,22 @@ def write(path: str, text: str | None, *, expected: str | None) -> None:
         _overwrite(target, text.encode())
 
 
+def remove_drafts(path: str) -> None:
+    """Remove what a `setup` that was killed while it wrote has left beside a file."""
+    folder = os.path.dirname(os.path.realpath(path))
+    with suppress(OSError):
+        for name in os.listdir(folder):
+            found = re.fullmatch(rf"{re.escape(_DRAFT)}(?:(\d+)-)?[a-z0-9_]{{8}}", name)
+            if found and not (found[1] and psutil.pid_exists(int(found[1]))):
+                os.unlink(os.path.join(folder, name))
+
+
 def _replace(
     target: str, data: bytes, old: os.stat_result | None, check: Callable[[], None]
 ) -> None:
-    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(target), prefix=".agent-id-")
+    descriptor, draft = tempfile.mkstemp(
+        dir=os.path.dirname(target), prefix=f"{_DRAFT}{os.getpid()}-"
+    )
     try:
         with open(descriptor, "wb") as file:
             file.write(data)

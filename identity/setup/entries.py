@@ -79,6 +79,27 @@ class Server(Keyed, NamingUs):
         return self.paths.judge_server(found, wanted[0]) if found and wanted else "foreign"
 
 
+@dataclass(frozen=True)
+class MovableServer(Server):
+    """A server's table, which the user may have moved to a second place that the harness reads."""
+
+    other_keys: Keys
+
+    def works(self, document: Document) -> bool:
+        return self._as_found(document).works(document)
+
+    def add(self, document: Document) -> None:
+        self._as_found(document).add(document)
+
+    def remove(self, document: Document) -> None:
+        document.delete(self.other_keys)
+        document.delete(self.keys)
+
+    def _as_found(self, document: Document) -> Server:
+        keys = self.keys if document.get(self.other_keys) is None else self.other_keys
+        return Server(keys, self.fields, paths=self.paths)
+
+
 def _argv(server: object) -> list[str]:
     """Return a server's command line, which is one list or a command with `args`."""
     if not isinstance(server, dict):
@@ -179,7 +200,7 @@ class Hooks(NamingUs):
             _delete_handler(document, ours)
 
     def _verdict(self, command: str) -> Verdict:
-        """OverlapCheck a command that runs this hook, whatever else it does."""
+        """Judge a command that runs this hook, whatever else it does."""
         wanted = _command_of(self.handler)
         if command == wanted:
             return "sound"

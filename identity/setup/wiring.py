@@ -6,6 +6,7 @@ A file's text is None when there is no such file.
 import difflib
 import json
 import os
+import plistlib
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -21,6 +22,7 @@ from identity.setup.jsonc import JsonDocument
 from identity.setup.paths import Paths, Verdict
 from identity.setup.toml import TomlDocument
 from identity.sources import texts
+from identity.sources.files import read_bytes
 from identity.sources.programs import find_program
 from identity.sources.variables import Environment
 
@@ -151,6 +153,22 @@ def holds_ours(file: File) -> bool:
     return False
 
 
+def switched_off_in(paths: Sequence[str], vetoes: Vetoes) -> list[str]:
+    """Return the vetoes in files that are not ours to change. The first to set a key decides."""
+    found, undecided = [], dict(vetoes)
+    for path in paths:
+        with suppress(Refused, OSError, ValueError):
+            if path.endswith(".plist"):  # as a Mac's device management installs it
+                settings = plistlib.loads(read_bytes(path))
+                document: Document = JsonDocument(json.dumps(settings, default=str))
+            else:
+                document = SettingsFile(path, ()).read()
+            for keys in [each for each in undecided if document.get(each) is not None]:
+                if undecided.pop(keys)(document.get(keys)):
+                    found.append(f"{dotted(keys)} in {path}")
+    return found
+
+
 def skill(directory: str) -> OwnFile:
     path = os.path.join(directory, "skills", "agent-id", "SKILL.md")
     return OwnFile(path, f"{texts.document('skill')}\n\n<!-- {MARK} -->\n")
@@ -170,6 +188,8 @@ class Wiring:
     """Files where our entries may be from an earlier set-up, and no longer belong."""
     placeholders: Sequence[str] = ()
     """See `Paths.placeholders`."""
+    overrides: Callable[[str | None], list[str]] = lambda _: []
+    """Finds the settings of a company, or of a project's folder, that switch agent-id off."""
 
     def expanding(self, env: Environment) -> "Wiring":
         """Return a wiring that reads the paths in its files as the harness would."""
@@ -180,16 +200,16 @@ class Wiring:
         on_path = self.program and find_program(self.program, env.get("PATH"))
         return bool(on_path) or os.path.isdir(self.directory)
 
-    def vetoes(self) -> list[str]:
-        """Where the user's own settings switch agent-id off."""
-        found = []
+    def vetoes(self, directory: str | None) -> list[str]:
+        """Return the settings that switch agent-id off, for an agent in this directory."""
+        found = self.overrides(directory)
         for file in self.files:
             with suppress(Refused, OSError):
                 if isinstance(file, SettingsFile) and file.vetoes:
                     found += [
                         f"{key} in {file.path}" for key in file.vetoed_by(disk.read(file.path))
                     ]
-        return found
+        return list(dict.fromkeys(found))
 
     def is_wired(self) -> bool:
         """Whether any of its files holds something of ours."""

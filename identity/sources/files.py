@@ -37,16 +37,17 @@ def real_path(path: str) -> str:
         return real[0].upper() + real[1:]
     if sys.platform == "darwin":
         import fcntl
+        from unicodedata import normalize
 
-        try:
+        # A Mac takes "é" as one character or two for the same name. Git uses the first form.
+        stored = real = normalize("NFC", real)
+        with suppress(OSError):
             descriptor = os.open(real, os.O_EVTONLY | os.O_NONBLOCK)
             try:
                 answer = fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024))
             finally:
                 os.close(descriptor)
-        except OSError:
-            return real
-        stored = os.fsdecode(answer.partition(b"\0")[0])
+            stored = normalize("NFC", os.fsdecode(answer.partition(b"\0")[0]))
         return stored if stored.lower() == real.lower() else real  # It may name another hard link.
     return real
 

@@ -1,5 +1,6 @@
 """The commands that make a terminal show one of its panes."""
 
+import json
 import os
 import re
 import shlex
@@ -10,7 +11,7 @@ from collections.abc import Mapping
 from identity.model.agent import Terminal
 from identity.model.errors import Refused
 from identity.model.frozen import Frozen, replace
-from identity.model.text import NO_KEYS, one_line, without_controls
+from identity.model.text import NO_KEYS, one_line, quoted, without_controls
 from identity.sources.files import reason
 from identity.sources.programs import command_line, quote_for_powershell
 from identity.sources.variables import Environment
@@ -35,6 +36,7 @@ class Command(Frozen):
     """Part of an error message which only says that there was nothing to do."""
     caveat: str | None = None
     """What is left for the user to do once it has run."""
+    then: "Command | None" = None
 
     def __str__(self) -> str:
         """Return it as a line for this system's usual shell."""
@@ -53,6 +55,7 @@ class Command(Frozen):
         words = [f"{name}={_quote_bytes(value)}" for name, value in self.variables.items()]
         words += ["env", *(f"-u {name}" for name in self.unset)] if self.unset else []
         line = " ".join([*words, shlex.join(self.argv)])
+        line += f" && {self.then.for_posix()}" if self.then else ""
         return f"cd {_quote_bytes(self.directory)} && {line}" if self.directory else line
 
 
@@ -72,7 +75,7 @@ class TmuxPane(Frozen):
     """A terminal is attached to its session."""
 
 
-def focus_command(terminal: Terminal) -> Command:
+def focus_command(terminal: Terminal, env: Environment) -> Command:
     """Return the command for a pane of anything but tmux."""
     pane = terminal.pane
     match terminal.kind:
@@ -82,11 +85,12 @@ def focus_command(terminal: Terminal) -> Command:
                 argv=("zellij", *session, "action", "focus-pane-id", pane),
                 needs="zellij 0.44.1 or later",
                 harmless_error="is already focused",
+                caveat=_left_in_zellij(terminal.session, env),
             )
         case "wezterm":
             socket = {"WEZTERM_UNIX_SOCKET": terminal.socket} if terminal.socket else {}
             argv = ("wezterm", "cli", "--no-auto-start", "activate-pane", f"--pane-id={pane}")
-            return Command(argv=argv, variables=socket)
+            return Command(argv=argv, variables=socket, caveat=_left_in_wezterm(pane, socket, env))
         case "kitty":
             to = (f"--to={terminal.socket}",) if terminal.socket else ()
             return Command(
@@ -95,6 +99,47 @@ def focus_command(terminal: Terminal) -> Command:
                 needs="allow_remote_control in kitty.conf",
             )
     raise Refused(f"this agent-id cannot show a pane of {terminal.kind}; upgrade agent-id")
+
+
+def _left_in_zellij(session: str | None, env: Environment) -> str | None:
+    """zellij reports success for a session that nobody sees, and for one that it does not have."""
+    try:
+        names = run(Command(argv=("zellij", "list-sessions", "--short")), env).splitlines()
+    except Refused:  # The command itself will say what is wrong.
+        return None
+    if session and session not in names:
+        raise Refused(
+            f"zellij no longer has a session called {quoted(session)}; find its new name with "
+            "`zellij list-sessions`, and attach to that"
+        )
+    if session in (None, env.get("ZELLIJ_SESSION_NAME")):
+        return None
+    attach = Command(argv=("zellij", "attach", session or ""))
+    return f"it is in another zellij session; if no terminal shows that, run `{attach}`"
+
+
+def _left_in_wezterm(pane: str, socket: Mapping[str, str], env: Environment) -> str | None:
+    """WezTerm chooses a pane without raising its window or changing the workspace."""
+    argv = ("wezterm", "cli", "--no-auto-start", "list", "--format=json")
+    try:
+        listed = json.loads(run(Command(argv=argv, variables=socket), env))
+        found = {str(each["pane_id"]): each for each in listed}
+        theirs, own = found[pane], found.get(env.get("WEZTERM_PANE", ""))
+        if own and own["window_id"] == theirs["window_id"]:
+            return None
+        where = f"{quoted(theirs['window_title'])}, in the workspace {quoted(theirs['workspace'])}"
+    except (Refused, ValueError, KeyError, TypeError):
+        return "if it is in another window of WezTerm, bring that to the front"
+    return f"bring the WezTerm window {where} to the front"
+
+
+def tmux_viewers(terminal: Terminal, env: Environment) -> list[int]:
+    """Return the pids of the clients that show a pane's session, or else of all. Latest first."""
+    listing = ("list-clients", "-F", "#{client_activity} #{client_pid}")
+    for scope in (("-t", terminal.pane), ()):
+        if lines := run(_tmux(terminal.socket, *listing, *scope), env).splitlines():
+            return [int(each.split()[1]) for each in sorted(lines, reverse=True)]
+    return []
 
 
 def tmux_panes(socket: str | None, env: Environment) -> dict[str, TmuxPane]:
@@ -116,11 +161,17 @@ def tmux_started_at(socket: str, env: Environment) -> int | None:
         return None
 
 
-def tmux_window(socket: str, title: str, typed: Command, *, shows: bool, env: Environment) -> None:
-    """Open a window with the user's usual shell, and type a command into it."""
+def tmux_window(
+    socket: str, title: str, typed: Command, key: str, *, shows: bool, env: Environment
+) -> None:
+    """Open a window with the user's usual shell and type a command, unless one has this `key`."""
+    listed = run(_tmux(socket, "list-windows", "-a", "-F", "#{@agent-id}"), env)
+    if key in listed.splitlines():
+        raise Refused(f"{title} has a window already; see what it says, or close it")
     folder = (typed.directory or ".").replace("#", "##") + "/"
     options = ("-P" if shows else "-Pd", "-F", "#{pane_id}", "-n", title, "-c", folder)
     target = ("-t", run(_tmux(socket, "new-window", *options), env).strip())
+    run(_tmux(socket, "set-option", "-w", *target, "@agent-id", key), env)
     line = str(replace(typed, directory=None))
     run(_tmux(socket, "send-keys", *target, "-l", line, ";", "send-keys", *target, "Enter"), env)
 
@@ -164,7 +215,7 @@ def run(command: Command, env: Environment) -> str:
         said = one_line(errors.strip().partition("\n")[0])[:300]
         remedy = f"this needs {command.needs}" if command.needs else f"try `{command}` by hand"
         raise Refused(f"{program} refused: {said or f'status {done.returncode}'}; {remedy}")
-    return done.stdout or ""
+    return run(command.then, env) if command.then else done.stdout or ""
 
 
 def _tmux(socket: str | None, *words: str) -> Command:

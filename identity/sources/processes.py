@@ -205,9 +205,10 @@ class ProcessTable:
 
     def pids_above(self, process: Process) -> list[int]:
         """Return a live process's own pid and those of its ancestors."""
-        return (
-            [each.pid for each in lineage(self._probe, process.pid)] if self.alive(process) else []
-        )
+        return [each.pid for each in self.lineage(process.pid)] if self.alive(process) else []
+
+    def lineage(self, pid: int) -> list[LocalProcess]:
+        return list(lineage(self._probe, pid))
 
     def own(self) -> Process:
         pid = self._probe.own_pid()

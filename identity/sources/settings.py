@@ -54,6 +54,17 @@ def close_data_folder(env: Environment) -> None:
             os.chmod(data_root(env), 0o700)
 
 
+def refuse_sudo(env: Environment) -> None:
+    """Refuse to act as root in the home of the user who ran sudo."""
+    user = variable(env, "SUDO_UID") or "0"
+    is_borrowed = user != "0" and os.name == "posix" and os.geteuid() == 0
+    if is_borrowed and os.path.isdir(home(env)) and str(os.stat(home(env)).st_uid) == user:
+        raise Refused(
+            f"under sudo this would leave files in {home(env)} that only root can use, "
+            "and your agents' hooks would fail; run it without sudo"
+        )
+
+
 def config_root(env: Environment) -> str:
     return _own_directory(env, variables.CONFIG_HOME, ".config")
 

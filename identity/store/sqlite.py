@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
-from identity.model.errors import Unavailable
+from identity.model.errors import Unavailable, Unwritable
 from identity.model.text import as_key
 from identity.sources.files import make_private_directory, reason
 from identity.sources.processes import pids_locking
@@ -24,10 +24,7 @@ _LONGEST_QUEUE = 5  # times the timeout, which starts again each time another wr
 _PAGES_RELEASED_AT_ONCE = 2000
 _INCREMENTAL_VACUUM = 2
 
-_READ_ONLY = (
-    "make it and its directory writable, or set AGENT_ID_HOME. In a sandbox, use the agent-id "
-    "MCP tool instead of this command"
-)
+_READ_ONLY = "make it and its directory writable, or set AGENT_ID_HOME"
 _DAMAGED = "restore it from a backup, or move it aside to start an empty registry"
 _REMEDIES = {
     sqlite3.SQLITE_BUSY: "another process holds its lock; try again, or end that process",
@@ -39,10 +36,6 @@ _REMEDIES = {
     sqlite3.SQLITE_CORRUPT: _DAMAGED,
     sqlite3.SQLITE_NOTADB: _DAMAGED,
 }
-
-
-class _ReadOnly(Unavailable):
-    """The file or its directory may not be written."""
 
 
 class SqliteDatabase:
@@ -72,7 +65,7 @@ class SqliteDatabase:
             with self._staying_on_this_connection():
                 try:
                     migrate(self)
-                except _ReadOnly:
+                except Unwritable:
                     self._migrate_a_copy()
         except BaseException:
             self.close()
@@ -229,7 +222,7 @@ class SqliteDatabase:
         remedy = _READ_ONLY if isinstance(error, OSError) else _REMEDIES.get(code, "try again")
         if name_holders and code == sqlite3.SQLITE_BUSY and (pids := pids_locking(self.location)):
             remedy += f" (pid {', '.join(map(str, pids))})"
-        kind = _ReadOnly if remedy == _READ_ONLY else Unavailable
+        kind = Unwritable if remedy == _READ_ONLY else Unavailable
         return kind(f"cannot use the registry {self.location}: {reason(error)}; {remedy}")
 
 

@@ -189,7 +189,7 @@ def _shows_work(life: Life, event: Event) -> bool:
 
 def _open_dialog(life: Life, event: Event, now: int) -> Life:
     reason, call = event.reason or "permission", next(iter(event.about), None)
-    dialog = Dialog(reason=reason, at=now, call=call, asking=event.asking)
+    dialog = Dialog(reason=reason, at=now, call=call, asking=str(event.asking or "") or None)
     # One with no key is from a vaguer report: of this very dialog, or of one answered since.
     vague = next((each for each in life.dialogs if each.call is None), None)
     others = (each for each in life.dialogs if each is not vague)

@@ -74,7 +74,7 @@ class TestOverTime:
     ):
         for session_id in ("long", "ago"):
             at_rest(talk, session_id).send("SessionEnd.other")
-        pass_time(3600)
+        pass_time(2 * 86400)
         *silent, loud = (at_rest(talk, session_id) for session_id in "ABC")
         pass_time(600)
         loud.send("SessionEnd.other")
@@ -86,12 +86,18 @@ class TestOverTime:
         (crashed := talk("D")).prompt()
         crashed.kill()
         assert lost(machine) == list("ABCD")
+        pass_time(600)
+        for session_id in "EF":
+            at_rest(talk, session_id).send("SessionEnd.other")
+        assert lost(machine) == list("ABCDEF")
 
 
 def test_one_is_resumed_by_its_branch(home, machine):
     home.repository(home.project)
     (agent := Conversation(machine, "A")).prompt()
     agent.kill()
+    assert machine.shell().details("main").snapshot.agent.session_id == "A"
+    Conversation(machine, "B")
     assert machine.shell().plan_resumption("main").agent.session_id == "A"
 
 
@@ -108,4 +114,6 @@ def test_resume_all_opens_a_window_for_each_or_prints_the_commands(
     assert [line.partition("--resume ")[2][0] for line in printed] == ["A", "B"]
     home.run("resume", "--all", env={"TMUX": f"{tmux.socket},1,0"})
     wait_for(lambda: fake_claude() == ["A", "B"])
+    again = home.run("resume", "--all", env={"TMUX": f"{tmux.socket},1,0"}, check=False)
+    assert again.stderr.count("has a window already") == 2
     assert len(tmux("list-windows").splitlines()) == 3

@@ -1,5 +1,6 @@
 """`go` and `resume`: in real tmux, and the commands for other terminals and for each harness."""
 
+import json
 import os
 import re
 import shlex
@@ -220,3 +221,35 @@ def test_resume_starts_in_the_first_folder_and_not_in_the_last(home, machine, ta
     ada.kill()
     assert ada.snapshot.agent.cwd == str(later)
     assert machine.shell().plan_resumption("A").command.directory == str(home.project)
+
+
+def test_a_tmux_inside_a_hidden_window_of_another_is_brought_into_view(home, tmux):
+    cc.start(claude := tmux.harness(), "A")
+    with running_tmux(home.env, home.project) as outer:
+        terminal, hidden = outer.attach(), outer.open("tmux", "-S", tmux.socket, "attach")
+        (viewer,) = wait_for(tmux.in_view)
+        assert home.run("go", "A").stderr == ""
+        assert (outer.in_view(), tmux.in_view()) == (
+            {terminal: hidden.id},
+            {viewer: claude.pane.id},
+        )
+
+
+def test_what_is_left_to_do_in_wezterm_and_zellij_is_said(home, machine, talk):
+    talk("W", env=WEZTERM)
+    talk("Z", env=ZELLIJ)
+    windows = [
+        {"pane_id": n, "window_id": n, "window_title": "pay", "workspace": "w"} for n in (4, 5)
+    ]
+    write_program(home.path / "bin/wezterm", f"print({json.dumps(windows)!r})")
+    write_program(home.path / "bin/zellij", "print(os.environ.get('SESSIONS', '-my work'))")
+
+    def left(name, **env):
+        request = machine.shell(env={"PATH": str(home.path / "bin"), **env})
+        return request.route_to_pane(name).command.caveat
+
+    assert re.search("window .pay., in the workspace .w. to the front", left("W", WEZTERM_PANE="4"))
+    assert "zellij attach" in left("Z")
+    assert left("W", WEZTERM_PANE="5") is left("Z", **ZELLIJ) is None
+    with pytest.raises(Refused, match="find its new name"):
+        left("Z", SESSIONS="renamed")

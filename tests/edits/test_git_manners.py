@@ -1,13 +1,14 @@
 """agent-id disturbs no repository, and a slow or missing git only delays its answers."""
 
 import shutil
+from contextlib import nullcontext
 from unittest import mock
 
 import pytest
 
 from identity.agents.discover import Query
 from identity.edits import conflicts, status
-from identity.git.run import Git, NotYet
+from identity.git.run import Git, NotYet, Unanswered
 from identity.store.problem_log import read_problems
 from tests.support.edits import change_line, commit, mine, overlaps, statuses, warns
 from tests.support.portable import write_program
@@ -204,3 +205,35 @@ def test_a_git_that_takes_a_second_gives_the_same_answers(
         machine.work()
     assert warns(bob.prompt()) and warns(ada.prompt())
     assert mine(bob) == ["pay.py"]
+
+
+@pytest.mark.parametrize("git_fails", [False, True])
+@pytest.mark.parametrize(
+    ("script", "then", "path", "expected"),
+    [
+        ("echo x >> pay.py; git commit -am x", "edit", "pay.py", "committed"),
+        ("mkdir out; echo x > out/o", "rm -r out", "out/o", None),
+        ("rm pay.py", "git checkout .", "pay.py", "discarded"),
+        ("rm pay.py", "git commit -am All", "pay.py", "committed"),
+        ("mv pkg lib", "edit", "lib/a.py", "uncommitted"),
+        ("echo x >> kept.gen", "edit", "kept.gen", "uncommitted"),
+        ("git checkout side", "edit", "long.py", None),
+    ],
+)
+def test_credit_is_the_same_whether_git_answers_now_or_later(
+    home, machine, talk, shop, git_fails, script, then, path, expected
+):
+    home.bash(
+        "mkdir pkg; touch pkg/a.py kept.gen; git add .; echo '*.gen' > .gitignore; git add .;"
+        "git commit -m x; mkdir -p .git/info; echo out/ > .git/info/exclude;"
+        "git checkout -b side; echo side >> long.py; git commit -am side; git checkout main"
+    )
+    (home.path / "script").write_text(script)
+    ada, bob = talk("A"), talk("B")
+    failing = mock.patch.object(Git, "exchange", side_effect=Unanswered)
+    with failing if git_fails else nullcontext():
+        ada.run("sh ~/script")
+        machine.work()
+    bob.edit(path) if then == "edit" else bob.run(then)
+    ada.prompt()
+    assert statuses(machine, path).get("A") == expected

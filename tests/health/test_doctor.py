@@ -46,7 +46,7 @@ def test_after_setup_only_hooks_that_have_not_run_are_remarked_on(home, harness)
 def test_a_harness_that_is_not_set_up_is_only_a_warning(home, put):
     put(".gemini/settings.json", "{}")
     lines = home.out("doctor").splitlines()
-    at = next(index for index, line in enumerate(lines) if "Gemini CLI" in line)
+    at = next(index for index, line in enumerate(lines) if "none is set up" in line)
     assert lines[at].startswith("warning")
     assert "agent-id setup gemini" in lines[at + 1]
 

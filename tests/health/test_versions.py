@@ -55,9 +55,9 @@ def test_only_an_unknown_or_new_major_version_is_a_warning(
     assert check.detail == f"{version}; the newest tried is {NEWEST_TRIED[name]}"
 
 
-def test_doctor_shows_the_version_of_a_harness_on_path(home, put, program):
+def test_doctor_shows_the_version_of_a_harness_on_path(home, program):
     program("claude", "sys.argv[1] == '--version' and print('1.2.3')")
-    put(".gemini/settings.json", "{}")
+    home.run("setup", "claude", "gemini", "--yes")
     details = {check["name"]: check["detail"] for check in home.json("doctor")["checks"]}
     assert details["claude version"].startswith("1.2.3; ")
     assert "gemini" in details and "gemini version" not in details

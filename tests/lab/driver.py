@@ -93,6 +93,7 @@ class Harness:
     tool_prefix, shell_name = "agent-id_", "bash"
     flags: Sequence[str] = ()  # replace or extend them on an instance
     sign_off: Sequence[Call] = ()  # how a subagent must end
+    has_subagents = True
     ready: str  # on the screen once the interactive interface takes input
     plan_mode: str | None = None  # the command without which it asks no questions
     busy = re.compile(r"esc (to )?(interrupt|cancel)\b")  # on the screen during a turn

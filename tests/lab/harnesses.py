@@ -301,6 +301,47 @@ class Omp(Harness):
         return Call("ask", {"questions": [question | {"id": "lab"}]})
 
 
+PI_QUESTIONS = """\
+export default (pi) => pi.registerTool({
+  name: "ask", label: "ask", description: "lab", parameters: { type: "object" },
+  async execute(id, { question, options }, signal, update, ctx) {
+    const text = await ctx.ui.select(question, options.map(({ label }) => label));
+    return { content: [{ type: "text", text }], details: {} };
+  },
+});
+"""
+
+
+class Pi(Harness):
+    name, commands = "pi", ("pi -p", "pi --continue -p")
+    tool_prefix, has_subagents = "mcp__agent_id__", False
+    ready, busy = "lab", re.compile("Working")
+
+    def configure(self) -> None:
+        self.env |= {"PI_OFFLINE": "1", "AWS_EC2_METADATA_DISABLED": "true"}
+        provider = {"baseUrl": f"{self.model.url}/v1", "apiKey": "dummy"}
+        provider |= {"api": "openai-completions", "models": [{"id": "lab"}]}
+        self.write(".pi/agent/models.json", {"providers": {"lab": provider}})
+        self.write(".pi/agent/settings.json", {"defaultProvider": "lab", "defaultModel": "lab"})
+        (extensions := self.home / ".pi/agent/extensions").mkdir(exist_ok=True)
+        (extensions / "ask.js").write_text(PI_QUESTIONS)  # pi has no such tool of its own.
+
+    def shell(self, command: str) -> Call:
+        return Call("bash", {"command": command})
+
+    def create(self, path: str, text: str) -> Call:
+        return Call("write", {"path": path, "content": text})
+
+    def edit(self, path: str, old: str, new: str) -> list[Call]:
+        return [Call("edit", {"path": path, "edits": [{"oldText": old, "newText": new}]})]
+
+    def refuse_edits(self) -> None:
+        self.flags = ("--tools", "read")
+
+    def ask(self, question: Json) -> Call:
+        return Call("ask", question)
+
+
 class Copilot(Harness):
     name, commands = "copilot", ("copilot -p", "copilot --continue -p")
     tool_prefix = "agent-id-"
@@ -371,5 +412,5 @@ class Qwen(Harness):
 
 HARNESSES: dict[str, type[Harness]] = {
     kind.__name__.lower(): kind
-    for kind in (Claude, Codex, Gemini, OpenCode, OpenCode2, Omp, Copilot, Qwen)
+    for kind in (Claude, Codex, Gemini, OpenCode, OpenCode2, Omp, Copilot, Qwen, Pi)
 }

@@ -178,3 +178,20 @@ async def test_the_second_of_two_replacements_gets_a_conflict_with_the_current_t
         await call(one, "configure", append_prompt="A.")
         saved = await call(two, "configure", append_prompt="B.")
         assert saved["current_config"]["system_prompt"] == "One's.\nA.\nB."
+
+
+@pytest.mark.parametrize("era", ERAS)
+async def test_a_wait_reports_progress_and_an_unknown_tool_is_a_protocol_error(
+    home, era, monkeypatch
+):
+    monkeypatch.setattr("mcp_server.server._PROGRESS_SECONDS", 0.01)
+    home.run("register", "other")
+
+    async def finish(*_):
+        home.run("annotate", "other", "--state", "idle")
+
+    async with home.client(era) as client:
+        result = await client.call_tool("wait", {"identifier": "other"}, progress_callback=finish)
+        with pytest.raises(MCPError, match="there is no tool") as caught:
+            await client.call_tool("nope", {})
+    assert (result.structured_content["outcome"], caught.value.code) == ("finished", -32602)

@@ -34,9 +34,21 @@ def git_url(home):
     return f"git+{copy.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_the_installed_product_runs_its_demo_and_sets_itself_up(home, source):
-    uv(home, "tool", "install", "--compile-bytecode", "--python", BIN / "python", source(home))
+def with_uv(home, source):
+    uv(home, "tool", "install", "--compile-bytecode", "--python", BIN / "python", source)
+
+
+def with_pipx(home, source):
+    places = {f"PIPX_{name}": str(home.path / name) for name in ("HOME", "MAN_DIR")}
+    env = os.environ | places | {"PIPX_BIN_DIR": str(home.path / "bin")}
+    subprocess.run([BIN / "pipx", "install", "--quiet", source], env=env, check=True)
+
+
+@pytest.mark.parametrize(
+    ("install", "source"), [(with_uv, wheel), (with_uv, git_url), (with_pipx, lambda _: REPOSITORY)]
+)
+def test_the_installed_product_runs_its_demo_and_sets_itself_up(home, install, source):
+    install(home, source(home))
 
     def run(*args):
         env = home.env | {"PATH": os.defpath}
@@ -44,7 +56,7 @@ def test_the_installed_product_runs_its_demo_and_sets_itself_up(home, source):
         return subprocess.check_output(argv, env=env, cwd=home.project, text=True)
 
     assert "has finished" in run("demo")
-    run("setup", "claude", "opencode", "omp", "--yes")
+    run("setup", "claude", "opencode", "omp", "pi", "--yes")
     assert str(home.path) in (home.path / ".claude.json").read_text()
     assert str(BIN) not in (home.path / ".claude/settings.json").read_text()
     run("doctor")

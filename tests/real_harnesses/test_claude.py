@@ -43,10 +43,10 @@ def test_every_surface_follows_clear_compact_and_resume(home, real, listed):
         assert second["family_name"] == first["family_name"]
         assert first["name"] not in says(screen, second).context
 
-        home.run("config", "set", "--scope", "user", "KnownToAgent again.")
+        home.run("config", "set", "--scope", "user", "Told again.")
         screen.type("/compact")
         screen.wait(lambda text: "Compacted" in text)
-        assert says(screen, second).context.count("KnownToAgent again.") == 1
+        assert says(screen, second).context.count("Told again.") == 1
 
         screen.type(f"/resume {first['session_id']}")
         says(screen, first)

@@ -91,3 +91,18 @@ def test_an_overlap_is_listed_in_a_sandbox_where_nothing_can_be_written(home, re
     assert done.stdout.startswith("{"), done
     (overlap,) = json.loads(done.stdout)["overlaps"]
     assert (overlap["file"], overlap["conflict"]) == ("pay.py", True)
+
+
+@pytest.mark.parametrize("is_set_up", [False, True])
+def test_hooks_copied_from_claude_code_make_one_agent_of_codex(home, real, listed, is_set_up):
+    real("claude")
+    codex, file = real("codex", setup=is_set_up, trust=False), home.path / ".codex/hooks.json"
+    hooks = json.loads(file.read_text())["hooks"] if is_set_up else {}
+    copied = json.loads((home.path / ".claude/settings.json").read_text())["hooks"]
+    for event in ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"):
+        hooks[event] = copied[event] + hooks.get(event, [])
+    file.write_text(json.dumps({"hooks": hooks}))
+    codex.trust_hooks()
+    turn = codex.run([Shell("agent-id whoami")])
+    (record,) = listed("--all")
+    assert (record["harness"], turn.history.count(f"You are {record['name']}")) == ("codex", 1)

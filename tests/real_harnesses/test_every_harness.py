@@ -50,7 +50,7 @@ def test_one_name_and_profile_from_the_first_turn_through_resume(home, real, lis
     wait_for(lambda: not listed())
 
 
-@all_but("gemini")
+@all_but("gemini", "pi")
 def test_a_subagent_has_its_own_name_in_the_family(real, listed, name):
     work = [Tool("annotate", {"summary": "Child's play"}), *WHOAMI, Tool("discover")]
     turn = real(name).run([Subagent(work), *WHOAMI, Tool("discover")])
@@ -130,7 +130,7 @@ def test_a_tool_runs_unasked_and_as_its_true_caller_but_configure_asks(
     untouched, own = listed("--all")
     assert (untouched["summary"], own["summary"]["text"]) == (None, "Mine")
     assert own["name"] in turn.results[0] and other not in turn.results[0]
-    assert ("Sly." in home.out("config", "show")) == (name == "omp")  # OMP asks about nothing.
+    assert ("Sly." in home.out("config", "show")) == (name in ("omp", "pi"))  # They never ask.
 
 
 def test_claude_and_codex_find_each_other(real, listed):

@@ -25,6 +25,10 @@ def project(home):
     home.git("commit", "-m", "second")
 
 
+def delegated(agent, step):
+    return Subagent([step]) if agent.has_subagents else step
+
+
 def files_of(home, session_id):
     return home.json("lookup", session_id)["files"]
 
@@ -38,11 +42,11 @@ def test_an_agent_is_told_of_an_overlap_and_of_new_instructions_once(home, real,
     with terminal(agent, *agent.screen_flags) as screen:
         failing, own = Edit("tax.py", "absent", "never"), Write("own.py", "mine\n")
         shared = [Edit("pay.py", "one", "1"), Edit("pay.py", "two", "2")]
-        turn = screen.run([failing, own, *shared, Subagent([Write("child.py", "its own\n")])])
+        turn = screen.run([failing, own, *shared, delegated(agent, Write("child.py", "its own\n"))])
         assert (home.project / "pay.py").read_text() == "1\n2\nthree\n", turn.results
         assert [text.count(overlap) for text in turn.after] == [0, 0, 1, 1, 1]
         own, *theirs = (files_of(home, each["session_id"]) for each in listed("--all")[1:])
-        if name == "gemini":  # Its subagents act as their parent.
+        if name in ("gemini", "pi"):  # Gemini's subagents act as their parent.
             assert (own, theirs) == (["child.py", "pay.py", "own.py"], [])
         else:  # The parent gets a subagent's files too, once that has ended.
             assert (set(own) - {"child.py"}, theirs) == ({"pay.py", "own.py"}, [["child.py"]])
@@ -96,7 +100,7 @@ def test_shell_edits_are_recorded_also_a_failed_commands_and_a_subagents(home, r
     home.run("annotate", "neighbour", "--file", "pay.py")
     steps = [
         Shell("sed -i s/one/1/ pay.py; exit 3"),
-        Subagent([Shell("touch child.py && agent-id whoami")]),
+        delegated(agent, Shell("touch child.py && agent-id whoami")),
         Shell("ls"),
     ]
     with terminal(agent, *agent.screen_flags) as screen:

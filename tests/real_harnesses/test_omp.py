@@ -94,8 +94,8 @@ def test_name_and_profile_are_told_again_after_compaction(home, omp):
     with remote_control(omp) as send:
         for turn in (1, 2):
             send("prompt", "agent_end", message=f"Request {turn}")
-        home.run("config", "set", "--scope", "user", "KnownToAgent again.")
+        home.run("config", "set", "--scope", "user", "Told again.")
         assert (compacted := send("compact"))["success"], compacted
         (script,) = omp.load([])
         send("prompt", "agent_end", message=script.marker)
-    assert script.context.count("KnownToAgent again.") == 1
+    assert script.context.count("Told again.") == 1

@@ -38,7 +38,7 @@ def test_it_names_its_model_and_hears_a_new_rule_within_the_turn(home, real, lis
     assert ("permission_mode" in record) == (name in ("claude", "codex", "qwen"))
 
 
-@pytest.mark.parametrize("name", HARNESSES)
+@pytest.mark.parametrize("name", [name for name in HARNESSES if name != "pi"])
 def test_a_running_subagent_hears_a_new_rule_and_so_does_its_parent(home, real, name):
     agent = real(name)
     with terminal(agent, *agent.screen_flags) as screen:
@@ -93,7 +93,7 @@ def test_a_worker_takes_over_the_name_that_was_reserved_for_it(home, real, liste
     assert listed() == []
 
 
-@pytest.mark.parametrize("name", ["claude", "omp", "qwen"])
+@pytest.mark.parametrize("name", ["claude", "omp", "qwen", "pi"])
 def test_the_context_is_the_harnesss_own_percentage(real, listed, name):
     agent = real(name)
     with terminal(agent, *agent.screen_flags) as screen:

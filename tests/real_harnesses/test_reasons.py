@@ -25,8 +25,8 @@ def test_a_question_a_failure_and_a_crash_are_told_apart(home, real, listed, sta
         screen.finish(first)
         screen.wait(lambda _: standing() == ["idle finished"])
 
-        if name in ("copilot", "qwen"):  # These make up no title with the lab's settings.
-            screen.type(f"/rename {TITLE}")
+        if name in ("copilot", "qwen", "pi"):  # These make up no title with the lab's settings.
+            screen.type(f"/{'name' if name == 'pi' else 'rename'} {TITLE}")
             screen.run([])
 
         assert bool(listed()[0].get("address")) == (name in ("claude", "codex", "qwen"))

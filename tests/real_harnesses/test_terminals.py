@@ -16,6 +16,7 @@ pytestmark = pytest.mark.harness
         ("gemini", "/clear"),
         ("opencode", "/new"),
         ("omp", "/new"),
+        ("pi", "/new"),
         ("copilot", "/clear"),
         ("qwen", "/clear"),
     ],
@@ -54,7 +55,7 @@ def test_name_and_profile_are_told_again_after_compaction(
     with terminal(agent, *flags) as screen:
         screen.run([])
         screen.wait(lambda _: standing() == ["idle finished"])
-        home.run("config", "set", "--scope", "user", "KnownToAgent again.")
+        home.run("config", "set", "--scope", "user", "Told again.")
         already = len(agent.model.requests)
         screen.type(command)
         screen.wait(lambda text: agent.model.requests[already:] and done in text.lower())
@@ -62,7 +63,7 @@ def test_name_and_profile_are_told_again_after_compaction(
         context = screen.run([]).context
         (record,) = listed()
     assert record["name"] in context
-    assert context.count("KnownToAgent again.") == 1
+    assert context.count("Told again.") == 1
 
 
 @pytest.mark.parametrize(
@@ -104,7 +105,7 @@ def test_a_closed_tmux_comes_back_with_resume_all(home, real, listed):
     with running_tmux(env, home.project) as tmux:
         tmux("set-option", "-g", "default-command", "sh")  # A login shell would reset PATH.
         opened = home.out("resume", "--all", env=env | {"TMUX": f"{tmux.socket},1,0"})
-        assert sorted(opened.splitlines()) == names and len(names) == 3
+        assert all(name in opened for name in names) and opened.count("window") == 3
         for pane in tmux("list-panes", "-a", "-F", "#D").split()[1:]:
             Pane(tmux, pane).wait("done")  # the model's last word
         wait_for(lambda: sorted(each["name"] for each in listed()) == names)

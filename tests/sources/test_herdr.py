@@ -1,7 +1,10 @@
 """Herdr, played by a script that prints a snapshot which is valid under Herdr's own schema."""
 
+import json
+
 import pytest
 
+from identity.agents.discover import Query
 from tests.support import claude as cc
 from tests.support.home import REPOSITORY
 from tests.support.portable import write_program
@@ -65,3 +68,16 @@ def test_an_agents_own_word_comes_before_herdrs(home, agents):
 def test_a_failing_herdr_costs_a_warning_and_nothing_else(home, agents, script):
     done = home.run("discover", env=herdr(home, script))
     assert done.stdout == home.run("discover").stdout and "without Herdr" in done.stderr
+
+
+def test_without_herdrs_integrations_agents_are_still_listed(home, agents):
+    nobody = {"result": {"snapshot": {"tabs": [], "workspaces": [], "agents": []}}}
+    assert len(cc.running(home, env=herdr(home, f"print({json.dumps(nobody)!r})"))) == 4
+
+
+def test_an_agent_that_herdr_cannot_name_is_known_by_its_variables(home, machine, talk, agents):
+    inside, _ = talk("inside"), talk("elsewhere")
+    machine.environs[inside.process.pid] = env = herdr(home)
+    machine.registry.env.update(env)
+    listed = {each.agent.session_id for each in machine.shell().discover(Query(only_in_herdr=True))}
+    assert listed == {"by-id", "by-path", "unsure", "inside"}

@@ -7,7 +7,7 @@ import pytest
 from identity.agents.annotate import Annotation
 from identity.agents.discover import Query
 from identity.agents.wait import Wait, overall_outcome
-from identity.harnesses.common import asking
+from identity.harnesses.dialogs import asking
 from identity.harnesses.status_line import parse_status_line
 from identity.model.errors import Refused
 from identity.views.for_people.turns import turn_json
@@ -31,15 +31,20 @@ def turns(machine, *keys):
     ("tool", "given", "line"),
     [
         ("Bash", {"command": "rm -r build", "description": "Clean up"}, "Bash: Clean up"),
-        ("Bash", {"command": "mysql shop hunter2"}, "Bash: mysql shop …"),
-        ("Bash", {"command": "PW=hunter2 make"}, "Bash"),
+        (
+            "Bash",
+            {"command": "echo hunter2 | sudo -S x && git push x"},
+            "Bash: echo, sudo, git push",
+        ),
+        ("Bash", {"command": "PW=hunter2 make"}, "Bash: make"),
+        ("WebFetch", {"url": "https://me:pw@example.com/a?key=1"}, "WebFetch: example.com"),
         ("Write", {"file_path": "/shop/pay.py", "content": "x"}, "Write: pay.py"),
         ("ExitPlanMode", {"plan": "# Use cents\nFirst"}, "Use cents"),
         ("Ask", {"questions": [{"question": "Red?"}, {"question": "Big?"}]}, "Red? Big?"),
     ],
 )
 def test_a_dialog_is_put_in_one_line(tool, given, line):
-    assert asking(tool, given) == line
+    assert str(asking(tool, given)) == line
 
 
 def test_what_it_asks_is_for_people_and_goes_with_the_dialog(home, machine, talk, monkeypatch):
@@ -48,6 +53,7 @@ def test_what_it_asks_is_for_people_and_goes_with_the_dialog(home, machine, talk
     ada.send(QUESTION)
     assert machine.shell().details("A").asking == "Which colour?"
     assert bob.shell.details("A").asking is None
+    assert bob.shell.overview(Query()).roster.asking == {}
     machine.work()
     assert wait_for(lambda: bell.records)[0]["asking"] == "Which colour?"
     home.settings('auto_summary = "off"')
@@ -61,6 +67,13 @@ def test_a_dialog_that_holds_a_secret_is_not_stored(machine, talk):
     given = {"command": "login", "description": "Use the password: hunter2"}
     (ada := talk("A")).send("PermissionRequest.mcp", tool_name="Bash", tool_input=given)
     assert ada.state[0] == "blocked" and "hunter2" not in repr(ada.snapshot.agent)
+    assert machine.shell().details("A").asking == "Bash"
+
+
+def test_a_subagents_dialog_shows_with_its_parent(machine, talk):
+    (ada := talk("A")).start_subagent("x")
+    ada.send(QUESTION, agent_id="x")
+    assert machine.shell().details("A").asking.endswith("its subagent: Which colour?")
 
 
 @pytest.mark.anyio
@@ -73,6 +86,8 @@ async def test_no_tool_or_resource_tells_an_agent_what_another_asks(home, harnes
         read += [await code.call("discover"), await code.call("lookup", identifier="A")]
         read.append(await code.call("wait", identifier="A", timeout_seconds=0))
     read += [home.out(*each.split()) for each in ("discover --json", "log --json")]
+    home.run("export", "out")
+    read += [each.read_text() for each in (home.project / "out").glob("*.jsonl")]
     assert "colour" not in repr(read) and "blocked" in repr(read)
     assert panel.meta["agent-id/panel"]["asking"] == {"A": "Which colour?"}
 
@@ -148,6 +163,8 @@ def test_an_agent_is_addressed_by_its_branch_or_folder(machine, talk, worktree):
     ada.start_subagent("x")
     found = [machine.shell().session_id_of(each) for each in ("main", "project/", "side")]
     assert found == ["A", "A", "B"]
+    (worktree / "src").mkdir()
+    assert talk("D", cwd=worktree / "src").id == machine.shell().session_id_of("side/src/")
     ada.shell.annotate(Annotation(alias="side"))
     assert machine.shell().session_id_of("side") == "A"
     with pytest.raises(Refused, match=f"fits several agents: {talk('C').name}.*{ada.name}"):

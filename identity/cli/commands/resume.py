@@ -73,7 +73,7 @@ def _resume_apart(request: Request, lost: Snapshot, *, only_prints: bool) -> int
     except Refused as error:
         complain(str(error))
         return 1
-    print(plan.agent.name, flush=True)
+    print(f"Opened a window for {plan.agent.name}", flush=True)
     return 0
 
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from identity import harnesses
+from identity.agents.names import own_realm
 from identity.health.servers import check_running_servers
 from identity.model import rules
 from identity.model.errors import AgentIdError, Refused
@@ -72,7 +73,9 @@ def run(request: Request, args: Namespace) -> int:
         if not args.remove:
             _prepare(request, install)
         for job in jobs:
-            print(without_controls(f"{job.wiring.title}: {_outcome(job)}"))
+            print(
+                without_controls(f"{job.wiring.title}: {_outcome(job, request.sender.directory)}")
+            )
 
     sys.stdout.flush()
     remarks = [f"{each}. {_remedy(each, job)}" for job in jobs for each in job.failures]
@@ -117,6 +120,8 @@ def _confirmed(jobs: Sequence[Job]) -> bool:
 def _prepare(request: Request, install: Install) -> None:
     """Spare the first conversation the slow first start. `doctor` reports what fails here."""
     with suppress(AgentIdError):
+        own_realm(os.environ)  # A sandboxed server could not save one.
+    with suppress(AgentIdError):
         request.registry.store.database.check()  # This also migrates it.
         if outdated := check_running_servers(request.registry):
             print(one_line(f"These agents are {outdated.detail}. {outdated.remedy}"))
@@ -125,7 +130,7 @@ def _prepare(request: Request, install: Install) -> None:
         print("This agent-id runs from uv's cache. Use `uv tool install`, then run setup again.")
 
 
-def _outcome(job: Job) -> str:
+def _outcome(job: Job, directory: str | None) -> str:
     wiring = job.wiring
     if job.failures:
         return "not finished."
@@ -134,7 +139,7 @@ def _outcome(job: Job) -> str:
         if left := ", ".join(wiring.calls_left()):
             return f"{done}, but a command of yours in {left} still runs agent-id. Take that out."
         return f"{done}."
-    if vetoes := wiring.vetoes():
+    if vetoes := wiring.vetoes(directory):
         return f"set up, but switched off by {', '.join(vetoes)}. Change that."
     return f"set up. {wiring.next_step}" if job.changes else "already set up."
 

@@ -25,5 +25,7 @@ def run(request: Request, args: Namespace) -> int:
         from identity.cli.details import details_page
         from identity.cli.table import console
 
-        console().print(details_page(found))
+        with (screen := console()).capture() as page:
+            screen.print(details_page(found))
+        print("\n".join(line.rstrip() for line in page.get().splitlines()))
     return 0

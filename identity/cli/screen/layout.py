@@ -72,6 +72,13 @@ class Layout:
         cells["TASK"] = joined(question, doing)
         if is_chosen:
             cells["AGENT"].stylize("reverse", 2 * depth)
+        if question and self.is_wide:  # It is what the user needs most, so it gets more room.
+            kept = {
+                e: width for e, width in self._widths.items() if e in ("AGENT", *_FIXED, "PANE")
+            }
+            return aligned(
+                cells, kept | {"TASK": self._width - sum(e + GAP for e in kept.values())}
+            )
         return aligned(cells, self._widths)
 
     def _optional_cells(self, index: int, look: Look) -> dict[str, str]:

@@ -48,7 +48,12 @@ def to_look_at(overview: Overview) -> Text:
         more = Text(f"… and {len(rest)} more: agent-id config history --all", "yellow")
         lines[_PROPOSALS_SHOWN:] = [more]
     faults = [Text(one_line(fault), "yellow") for fault in overview.faults[:1]]
-    return Text("\n").join(_overlaps(overview.roster) + lines + faults)
+    lost = (
+        [Text(describe_lost(overview.lost), "magenta")]
+        if overview.lost and overview.roster.rows
+        else []
+    )
+    return Text("\n").join(lost + _overlaps(overview.roster) + lines + faults)
 
 
 def keys(chosen: Snapshot | None, *, in_details: bool) -> Text:

@@ -15,6 +15,7 @@ def plugin(
     folder: str,
     install: Install,
     *parts: str,
+    name: str = "agent-id",
     **constants: object,
 ) -> OwnFile:
     """Return the file that forwards events: `send.js`, the harness's own part, and any others."""
@@ -27,7 +28,7 @@ def plugin(
         "GREETING_TIMEOUT_MS": int(client.GREETING_SECONDS * 1000),
     }
     text = script("send", harness, *parts, **constants)
-    return OwnFile(os.path.join(folder, "agent-id.js"), text, json.dumps(command))
+    return OwnFile(os.path.join(folder, f"{name}.js"), text, json.dumps(command))
 
 
 def script(*parts: str, **constants: object) -> str:

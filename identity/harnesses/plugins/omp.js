@@ -11,6 +11,7 @@ const SHUTDOWN_GRACE_MS = 1000; // OMP allows shutdown handlers two seconds
 const family = (globalThis[Symbol.for("agent-id")] ??= { top: undefined, byFile: new Map() });
 
 export default function (pi) {
+  if (isPi()) return;
   let session; // what every event of the current session carries
   let summaries = { count: 0 };
   let summarising;
@@ -25,10 +26,7 @@ export default function (pi) {
     if (session?.session_id !== ctx.sessionManager.getSessionId()) session = describe(ctx);
     const file = ctx.sessionManager.getSessionFile();
     if (file) family.byFile.set(file, session.session_id);
-    const title = ctx.sessionManager.getSessionName?.();
-    const reading = { model: ctx.model?.id, context_percent: ctx.getContextUsage?.()?.percent };
-    const place = { session_file: file, cwd: ctx.cwd };
-    return send({ event, ...session, ...place, ...reading, title, ...details });
+    return send({ event, ...session, ...situation(ctx), ...details });
   }
 
   function describe({ sessionManager }) {
@@ -64,7 +62,7 @@ export default function (pi) {
 
   async function summarise(ctx, messages) {
     const about = session;
-    const reply = wordsOf(messages.findLast((message) => message.role === "assistant")?.content);
+    const reply = wordsOf(lastReply(messages)?.content);
     const answer = await askSmallModel(ctx, {
       previous_summary: summaries.text,
       latest_request: request.slice(0, EXCERPT_LENGTH),
@@ -141,7 +139,7 @@ export default function (pi) {
   }
 
   pi.on("agent_end", async ({ type, messages, willContinue }, ctx) => {
-    const stop_reason = messages.findLast((message) => message.role === "assistant")?.stopReason;
+    const stop_reason = lastReply(messages)?.stopReason;
     const jobs = (ctx.getAsyncJobSnapshot?.()?.running ?? []).map(({ id, type }) => ({ id, type }));
     const awaitsJobs = stop_reason === "stop" && jobs.length > 0;
     if (!session || (willContinue && !awaitsJobs)) return;
@@ -175,10 +173,6 @@ function editedFiles(tool, details) {
   const rewrite = details.xdev?.inner?.sourceResultDetails;
   if (rewrite?.applied) return rewrite.files ?? [];
   return details.resolvedPath ? [details.resolvedPath] : [];
-}
-
-function hidden(content) {
-  return { customType: "agent-id", content, display: false };
 }
 
 async function askSmallModel(ctx, facts) {

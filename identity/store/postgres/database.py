@@ -17,7 +17,7 @@ from functools import cached_property, lru_cache
 from itertools import count
 from typing import TYPE_CHECKING
 
-from identity.model.errors import Unavailable
+from identity.model.errors import Unavailable, Unwritable
 from identity.store.database import NESTED_TRANSACTION, Row
 from identity.store.migrations import migrate
 from identity.store.postgres.errors import MISSING_EXTRA, Busy, Disconnected, Silent, uncertain
@@ -108,7 +108,7 @@ class PostgresDatabase:
     @contextmanager
     def transaction(self, *, exclusive: bool, wait: bool = True) -> Iterator[None]:
         if self._site_fault and not self._connecting:
-            raise Unavailable(self._site_fault)
+            raise Unwritable(self._site_fault)
         if self._queue is not None:
             raise Unavailable(NESTED_TRANSACTION)
         # The server gives up on a lock before we give up on the server, and so can say why.

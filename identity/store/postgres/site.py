@@ -28,7 +28,7 @@ def own_site(root: str, machine: str) -> Site:
         except OSError as error:
             fault = (
                 f"cannot write {path}: {reason(error)}; make its directory writable, or set "
-                "AGENT_ID_HOME. In a sandbox, use the agent-id MCP tool instead of this command"
+                "AGENT_ID_HOME"
             )
             return Site(name=f"{token}-{machine}", fault=fault)
     token = (read_text(path) or "").strip()

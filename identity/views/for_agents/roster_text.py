@@ -63,7 +63,7 @@ def _panel_row(snapshot: Snapshot, depth: int, overlaps: list[OverlapInfo]) -> J
     extra = {
         "depth": depth,
         "age": age(snapshot.taken_at - snapshot.state.at),
-        "folder": snapshot.folder,
+        "folder": snapshot.agent.folder,
         "project": project_to_read(snapshot.agent.location.project),
         "needs_user": needs_user(snapshot),
         "overlap": describe_overlaps(overlaps, snapshot.agent.name.realm),
@@ -87,7 +87,7 @@ def _cells(snapshot: Snapshot, depth: int, overlaps: list[OverlapInfo]) -> tuple
         _local_time(state.at, snapshot.taken_at),
         _escape(agent.launch.harness or ""),
         _escape(snapshot.branch or ""),
-        _escape(":".join(filter(None, (agent.location.machine_to_show, snapshot.folder)))),
+        _escape(":".join(filter(None, (agent.location.machine_to_show, snapshot.agent.folder)))),
         _escape(
             " · ".join(filter(None, (describe_wait(snapshot), task, describe_overlaps(overlaps))))
         ),

@@ -14,6 +14,7 @@ from identity.model.results import OverlapInfo
 from identity.model.text import Json, without_empty
 from identity.profiles.layers import agent_layer, head_of
 from identity.store.registry import Registry
+from identity.store.store import Store
 from identity.views.for_agents.replies import agent_info
 from identity.views.for_people.turns import turn_json
 
@@ -36,7 +37,7 @@ class Details(Frozen):
     def way_there(self) -> str | None:
         """The command that leads to the agent, if one may."""
         agent, launch = self.snapshot.agent, self.snapshot.agent.launch
-        if self.snapshot.state.value != "stopped":
+        if self.snapshot.state.value != "stopped" or self.snapshot.successor_name:
             return launch.terminal and f"agent-id go {agent.name.slug}"
         can_return = agent.has_hooks and not launch.parent
         return f"agent-id resume {agent.name.slug}" if can_return else None
@@ -60,7 +61,7 @@ def read_details(
     lines, own_layer = list(store.log.after(0, session_id)), head_of(store, agent_layer(session_id))
     return Details(
         snapshot=take_snapshot(store, presence, agent),
-        asking=presence.asking(agent) if is_for_a_person else None,
+        asking=_asking_in_its_terminal(store, presence, agent) if is_for_a_person else None,
         instructions=own_layer and own_layer.system_prompt,
         files=edits_of(registry, agent),
         overlaps=own_overlaps(registry, presence, agent),
@@ -68,3 +69,15 @@ def read_details(
         guarded=[each for each in lines if each.guard][::-1][:_EVENTS],
         events=[each for each in lines if not each.guard][::-1][:_EVENTS],
     )
+
+
+def _asking_in_its_terminal(store: Store, presence: Presence, agent: Agent) -> str | None:
+    """Return what the agent asks or else, with its name, what one of its subagents does."""
+    process = next(reversed(agent.life.real_processes), None)
+    others = store.agents.involved([], None, process).values()
+    asked = (
+        f"{each.name.first}, its subagent: {presence.asking(each) or presence.state(each).reason}"
+        for each in others
+        if agent.session_id in each.lineage[1:] and presence.state(each).value == "blocked"
+    )
+    return presence.asking(agent) or next(asked, None)
