@@ -159,7 +159,7 @@ class Calls:
         from identity.git.content import changed_at, object_ids
         from identity.git.walking import folders_in
 
-        left, listings, moved_in = dict[str, Version](), {}, {}
+        left, listings, moved_in = dict[str, Version](), {}, dict[str, int]()
         for folder, entries in folders_in(call.checkout):
             paths = [folder + name for name, is_folder in entries.items() if not is_folder]
             if call.was_running_at(at := changed_at(os.path.join(call.checkout, folder))):

@@ -101,7 +101,8 @@ def _attempt(shown: Change, receipts: Receipts, harness: str) -> None:
     change = plan(shown.file, receipts, removing=shown.removing)
     if change is None:
         return
-    if change.diff != shown.diff:
+    # Two harnesses may share a file, so the first may have made part of this change already.
+    if change.diff != shown.diff and change.file.diff(change.new, shown.new):
         raise Refused("changed after the diff was shown")
     path = change.file.path
     receipt = None if change.removing else _receipt(change, shown.directories, receipts)

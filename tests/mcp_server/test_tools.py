@@ -180,7 +180,6 @@ async def test_the_second_of_two_replacements_gets_a_conflict_with_the_current_t
         assert saved["current_config"]["system_prompt"] == "One's.\nA.\nB."
 
 
-@pytest.mark.parametrize("era", ERAS)
 async def test_a_wait_reports_progress_and_an_unknown_tool_is_a_protocol_error(
     home, era, monkeypatch
 ):
