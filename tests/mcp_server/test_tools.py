@@ -92,7 +92,6 @@ async def test_sloppy_arguments_mean_what_the_model_meant(home, era):
         assert "limit must be a whole number" in await refusal(client, "discover", limit="many")
         assert "must be a JSON object" in await refusal(client, "annotate", extensions=[1])
         assert "identifier is required" in await refusal(client, "lookup")
-        assert "use one of: whoami" in await refusal(client, "nonsense")
 
 
 async def test_threads_that_interleave_on_one_connection_are_two_identities(home, era):

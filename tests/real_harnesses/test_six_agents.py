@@ -62,7 +62,7 @@ def test_a_day(home, real, listed):
 
         lock = Shell("echo $$ >> uv.lock")
         work(
-            "claude", Edit("pay.py", "line 2", "cents"), Subagent([Write("cents.py", "x\n")]), lock
+            "claude", Edit("pay.py", "line 3", "cents"), Subagent([Write("cents.py", "x\n")]), lock
         )
         read = work("codex", Shell("sed -i 's/line 19/codex/' tax.py"), Shell("git stash -u"))
         assert read.count("refused this command once") == 1 and "has also edited" not in read
@@ -91,7 +91,11 @@ def test_a_day(home, real, listed):
         assert names["qwen"] in read and "guide.md" in read and "review" in read
 
         lines = map(json.loads, home.out("log", "--turns", "--json").splitlines())
-        assert [(sorted(each["files"]), len(each["commits"])) for each in lines][:6] == [
+        assert [
+            (sorted(each["files"]), len(each["commits"]))
+            for each in lines
+            if each["files"] or each["commits"]
+        ] == [
             (["cents.py", "pay.py", "uv.lock"], 0),
             (["tax.py"], 0),
             (["pay.py", "uv.lock"], 0),
