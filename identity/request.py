@@ -13,29 +13,24 @@ from typing import TYPE_CHECKING, TypeVar
 from identity import harnesses
 from identity.agents.find import (
     find_agent,
-    latest,
     require_agent,
     require_latest,
-    the_only,
-    working_in,
 )
 from identity.agents.location import absolute_directory, place_of
 from identity.agents.me import Me
-from identity.agents.names import find_exactly
 from identity.agents.presence import RECHECK_SECONDS, Presence
 from identity.agents.register import begin_write, note_call, register, require_session
-from identity.agents.saving import note_visit, record_deaths, save
+from identity.agents.saving import record_deaths, save
 from identity.callers.caller import Caller, Sender
 from identity.callers.launch import Label
 from identity.callers.resolve import harness_caller, is_worker, resolve, resolve_registrant
 from identity.git.project import Place
 from identity.harnesses.protocol import call_key
-from identity.model.agent import Agent, Signal
+from identity.model.agent import Agent
 from identity.model.clock import LATEST
 from identity.model.errors import AgentIdError, Damaged, Refused, Unavailable
 from identity.model.frozen import replace
-from identity.model.log import StateChange
-from identity.model.revisions import InstructionChange, Revision
+from identity.model.revisions import Revision
 from identity.model.rules import FILES_IN_A_LOOKUP
 from identity.model.text import quoted
 from identity.sources.files import resolved_path
@@ -48,17 +43,15 @@ if TYPE_CHECKING:
     from identity.agents.annotate import Annotation
     from identity.agents.discover import Query
     from identity.agents.prune import Verdict
-    from identity.agents.reach import Route
-    from identity.agents.resume import Resumption
     from identity.agents.snapshot import Listing, Snapshot
     from identity.agents.wait import Ending, Wait
     from identity.backup.folder import Transfer
+    from identity.desk import Desk
     from identity.harnesses.status_line import StatusLineInput
     from identity.hooks.deadline import Channel
     from identity.model.results import BriefWhoAmI, WhoAmI
     from identity.profiles.verbs import Profiles
     from identity.store.batches import Progress
-    from identity.views.for_people.details import Details
     from identity.views.for_people.overview import Overview
     from identity.views.for_people.status_line import StatusLine, SubagentLine
     from identity.views.roster import Roster
@@ -276,17 +269,15 @@ class Request:
             proposals=self._store.revisions.history(audience, "pending", any_role=True),
             unseen=[describe(self._store, each) for each in unseen(self._store)],
             faults=load_settings(self.sender.env).faults,
-            lost=len(self.lost()) if may_have_lost else 0,
+            lost=len(self.desk.lost()) if may_have_lost else 0,
         )
 
-    def details(self, identifier: str) -> "Details":
-        from identity.views.for_people.details import read_details
+    @property
+    def desk(self) -> "Desk":
+        """The verbs of `show`, `log`, `go` and `resume`."""
+        from identity.desk import Desk
 
-        agent = self._require_even_lost(identifier)
-        self._presence.state(agent)
-        self._record_deaths()
-        is_for_a_person = not self._me.caller.is_agent
-        return read_details(self.registry, self._presence, agent, is_for_a_person=is_for_a_person)
+        return Desk(self.registry, self.sender, self._presence, lambda: self._me)
 
     def watch(
         self,
@@ -310,62 +301,6 @@ class Request:
         from identity.agents.wait import wait
 
         return wait(self.registry, self._me.agent, awaited)
-
-    def log(
-        self,
-        identifier: str | None = None,
-        *,
-        span: int = LATEST,
-        follow: bool = False,
-        turns: bool = False,
-    ) -> Iterable[StateChange | InstructionChange]:
-        """Return one agent's changes or turns, or everyone's, over the last `span` nanoseconds."""
-        from identity.agents.log import follow_log, read_log, read_turns
-
-        store, presence = self._store, self._presence
-        agent = None if identifier is None else self._require_even_lost(identifier)
-        session_id, since = agent and agent.session_id, presence.now - span
-        if follow:
-            return follow_log(self.registry, session_id, since, turns=turns)
-        dead = self._find_and_record_deaths()
-        if turns:
-            return read_turns(store, presence, session_id, since)
-        return read_log(store, session_id, since, presence.now, dead)
-
-    def route_to_pane(self, identifier: str | None) -> "Route":
-        """Return the command that shows an agent, by default the next that awaits the user."""
-        from identity.agents.reach import Route, command_to_show, route_to_next
-
-        if identifier is None:
-            return route_to_next(self.registry, self._presence, self.sender)
-        agent = latest(self._store, self._require_even_lost(identifier))
-        command = command_to_show(self.registry, self._presence, self.sender, agent)
-        return Route(agent=agent, command=command)
-
-    def note_visit(self, route: "Route") -> None:
-        """Call this when a route is taken, so that its agent no longer counts as unseen."""
-        note_visit(self._store, route.agent.session_id)
-
-    def lost(self) -> list["Snapshot"]:
-        """Return the agents that were lost together, as to a reboot."""
-        from identity.agents.lost import lost_agents
-
-        self._find_and_record_deaths()
-        return list(map(self._snapshot, lost_agents(self._store, self._presence, self.sender.env)))
-
-    def plan_resumption(self, identifier: str) -> "Resumption":
-        from identity.agents.resume import plan_resumption
-
-        store, presence = self._store, self._presence
-        agent = find_exactly(store, identifier) or self._lost_in(identifier)
-        agent = agent or require_agent(store, presence, identifier)
-        return plan_resumption(store, presence, agent, self.sender.env)
-
-    def begin_resumption(self, plan: "Resumption") -> None:
-        """Call this just before this process becomes the agent's harness."""
-        from identity.agents.resume import show_as_resumed
-
-        show_as_resumed(self.registry, self.sender, plan.agent)
 
     # What harnesses run
 
@@ -444,22 +379,6 @@ class Request:
     def _record_deaths(self) -> None:
         if self._presence.found_dead:
             record_deaths(self._store, self._presence)
-
-    def _require_even_lost(self, identifier: str) -> Agent:
-        """Return an agent as `lookup` does, or else a lost one by its branch or folder."""
-        found = find_agent(self._store, self._presence, identifier) or self._lost_in(identifier)
-        return found or require_agent(self._store, self._presence, identifier)
-
-    def _lost_in(self, place: str) -> Agent | None:
-        lost = (each.agent for each in self.lost())
-        return the_only(self._presence, place, working_in(self._presence, place, lost))
-
-    def _find_and_record_deaths(self) -> dict[Agent, Signal]:
-        from identity.agents.discover import AgentLists
-
-        dead = AgentLists(self._store, self._presence).dead()
-        self._record_deaths()
-        return dead
 
     def _follow_repository(self, place: Place) -> None:
         """Bring a repository's data to its present name, if the registry can be written now."""

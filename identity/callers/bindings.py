@@ -16,7 +16,7 @@ from identity.store import codec
 from identity.store.codec import read_stored
 
 IsStale = Callable[[Process | None, int], bool]
-"""Is given the process that a file describes, if it can be read, and when the file was written."""
+"""Tells whether a file can go, from its process (None if unreadable) and when it was written."""
 
 
 class Binding(Frozen):
@@ -28,7 +28,7 @@ class Binding(Frozen):
     """The `AGENT_ID_SESSION_ID` that its hooks saw."""
 
 
-class _File(Frozen):
+class _StoredBinding(Frozen):
     process: Process
     binding: Binding
 
@@ -38,7 +38,7 @@ class Bindings:
         self._directory = os.path.join(root, "bindings")
 
     def get(self, process: Process) -> Binding | None:
-        stored = read_stored(_File, self._path(process))
+        stored = read_stored(_StoredBinding, self._path(process))
         return stored and stored.binding
 
     def is_lost(self, process: Process) -> bool:
@@ -48,7 +48,7 @@ class Bindings:
     def put(self, process: Process, binding: Binding) -> None:
         path = self._path(process)
         try:
-            write_private(path, codec.dumps(_File(process=process, binding=binding)))
+            write_private(path, codec.dumps(_StoredBinding(process=process, binding=binding)))
         except OSError as error:
             with suppress(OSError):  # This works on a full disk, and `is_lost` sees it.
                 os.truncate(path, 0)
@@ -60,7 +60,7 @@ class Bindings:
         with suppress(FileNotFoundError), os.scandir(self._directory) as files:
             for file in files:
                 with suppress(OSError):
-                    stored = read_stored(_File, file.path)
+                    stored = read_stored(_StoredBinding, file.path)
                     if is_stale(stored and stored.process, file.stat().st_mtime_ns):
                         os.unlink(file.path)
 

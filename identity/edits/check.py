@@ -30,7 +30,7 @@ class OverlapCheck:
     def judge(self, overlaps: Sequence[Overlap]) -> list[Overlap]:
         """Return one overlap for each file and pair of agents, the gravest, with its finding.
 
-        That has no verdict if git has not answered.
+        A finding has no verdict if git has not answered.
         """
         versions: dict[OverlapKey, int] = defaultdict(int)
         for each in overlaps:

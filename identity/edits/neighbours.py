@@ -28,7 +28,7 @@ class Authors:
 
     def neighbour_here(self, me: str, other: str) -> Agent | None:
         """Return the other agent if it is unrelated, and is running or was interrupted."""
-        return self.neighbour(me, other, True)
+        return self.neighbour(me, other, in_one_checkout=True)
 
     def is_running(self, agent: Agent) -> bool:
         return self._presence.is_listed(agent)

@@ -31,7 +31,7 @@ class Deadline:
     def __init__(self, channel: Channel, on_timeout: Callable[[str], None]) -> None:
         self.fallback = ""
         self.progressed_at: Callable[[], float] = lambda: 0.0
-        """Set it to have the limit count from the latest progress, for a reply worth a wait."""
+        """Returns when the database last answered. If set, the limit counts from then."""
         self._channel, self._on_timeout = channel, on_timeout
         self._started = time.monotonic()
         self._has_timed_out = False

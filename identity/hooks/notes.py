@@ -52,7 +52,7 @@ class Notes:
 
     @contextmanager
     def delivering(self, event: Event) -> Iterator[None]:
-        """Hold up the agent's next hook, which may reach this server before `told` is noted."""
+        """Make the agent's next hook wait until what this reply tells it has been noted."""
         path = self._path("told", event)
         _deliveries[path] = done = threading.Event()
         try:
@@ -123,7 +123,7 @@ def announce_call(notes: Notes, key: str, session_id: str) -> None:
 def claim_call(notes: Notes, key: str) -> str | None:
     """Return the agent that has announced this call, if one has."""
     folder = os.path.join(notes.directory, "calls")
-    waiting, doubt = _recent(folder, key), os.path.join(folder, f"{key}.{_DOUBT}")
+    waiting, doubt = _announcements(folder, key), os.path.join(folder, f"{key}.{_DOUBT}")
     callers = {path: read_start(path).decode() for path in waiting if path != doubt}
     with suppress(OSError):
         if len(set(callers.values())) == 1:
@@ -138,7 +138,7 @@ def claim_call(notes: Notes, key: str) -> str | None:
     return None
 
 
-def _recent(folder: str, key: str) -> list[str]:
+def _announcements(folder: str, key: str) -> list[str]:
     """Return the files for this call, and remove all that are too old."""
     found = []
     with suppress(OSError), os.scandir(folder) as files:

@@ -18,7 +18,7 @@ from identity.sources.files import write_private
 @dataclass(frozen=True)
 class Receipt:
     digest: str
-    """Of the text that was written."""
+    """The SHA-256 of the text that was written."""
     undo: list[tuple[int, int, str]] | None
     """Ranges of its lines and what stood there before. None if there was no file."""
     directories: list[str]
@@ -57,7 +57,7 @@ class Receipts:
     def get(self, path: str) -> Receipt | None:
         if receipt := _read(self._place(path)):
             return receipt
-        # It has been moved, and a link put in its place. To delete it would leave that dangling.
+        # If the file was moved and a link put in its place, removal must not delete the file.
         moved = self._before_move(path)
         return moved and replace(moved, digest="", undo=[], directories=[])
 

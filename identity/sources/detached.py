@@ -61,7 +61,7 @@ def start_orphan(
 ) -> None:
     """Start a program that survives a harness which ends all our descendants as it exits.
 
-    It is deaf to SIGTERM until it calls `obey_termination`.
+    The program ignores SIGTERM until it calls `obey_termination`.
     """
     if sys.platform == "win32":
         start_detached(argv, given, env, directory, on_failure)
@@ -77,6 +77,7 @@ def start_orphan(
 
 
 def obey_termination() -> None:
+    """Have SIGTERM end this process again, after `start_orphan` has started it."""
     if sys.platform != "win32":
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # This discards one that is pending.
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])

@@ -19,7 +19,7 @@ from tests.support.home import CLI
 
 
 def changes(machine, name=None, **options):
-    return [(each.state, each.reason) for each in machine.shell().log(name, **options)]
+    return [(each.state, each.reason) for each in machine.shell().desk.log(name, **options)]
 
 
 def test_each_change_is_logged_once_with_its_reason(machine, talk):
@@ -90,9 +90,9 @@ def test_old_changes_are_left_out_and_then_deleted(machine, talk):
     for session_id, days in (("ancient", 31), ("old", 2)):
         with mock.patch.object(Store, "now", return_value=store.now() - days * DAY):
             talk(session_id)
-    assert [each.session_id for each in machine.shell().log()] == ["old"]
+    assert [each.session_id for each in machine.shell().desk.log()] == ["old"]
     talk("new")
-    assert [each.session_id for each in machine.shell().log(span=DAY)] == ["new"]
+    assert [each.session_id for each in machine.shell().desk.log(span=DAY)] == ["new"]
     assert [each.session_id for each in store.log.after(0)] == ["old", "new"]
 
 

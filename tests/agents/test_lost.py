@@ -10,7 +10,7 @@ from tests.support.terminal import on_terminal
 
 
 def lost(machine):
-    return [each.agent.session_id for each in machine.shell().lost()]
+    return [each.agent.session_id for each in machine.shell().desk.lost()]
 
 
 def at_rest(talk, session_id, **options):
@@ -96,9 +96,9 @@ def test_one_is_resumed_by_its_branch(home, machine):
     home.repository(home.project)
     (agent := Conversation(machine, "A")).prompt()
     agent.kill()
-    assert machine.shell().details("main").snapshot.agent.session_id == "A"
+    assert machine.shell().desk.details("main").snapshot.agent.session_id == "A"
     Conversation(machine, "B")
-    assert machine.shell().plan_resumption("main").agent.session_id == "A"
+    assert machine.shell().desk.plan_resumption("main").agent.session_id == "A"
 
 
 def test_resume_all_opens_a_window_for_each_or_prints_the_commands(

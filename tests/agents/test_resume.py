@@ -16,7 +16,7 @@ def stopped_claude(talk, mode, **env):
 
 def test_it_returns_with_its_model_mode_and_folders(machine, talk):
     stopped_claude(talk, "default", CLAUDE_CONFIG_DIR="/work/.claude", ANTHROPIC_API_KEY="secret")
-    plan = machine.shell(env={"AGENT_ID_ROLE": "other"}).plan_resumption("A")
+    plan = machine.shell(env={"AGENT_ID_ROLE": "other"}).desk.plan_resumption("A")
     assert plan.command.argv[2:] == ("A", "--model=sonnet", "--permission-mode=default")
     assert plan.command.variables == {"CLAUDE_CONFIG_DIR": "/work/.claude"}
     assert (plan.command.unset, plan.without_approvals) == (("AGENT_ID_ROLE",), None)
@@ -25,7 +25,9 @@ def test_it_returns_with_its_model_mode_and_folders(machine, talk):
 
 def test_this_terminals_own_folder_does_not_hide_the_conversation(machine, talk):
     stopped_claude(talk, "plan")
-    command = machine.shell(env={"CLAUDE_CONFIG_DIR": "/elsewhere"}).plan_resumption("A").command
+    command = (
+        machine.shell(env={"CLAUDE_CONFIG_DIR": "/elsewhere"}).desk.plan_resumption("A").command
+    )
     assert "env -u CLAUDE_CONFIG_DIR claude --resume A" in command.for_posix()
 
 
@@ -52,7 +54,7 @@ def test_codex_returns_outside_its_daemon_and_is_listed_before_its_first_prompt(
     send(first := machine.start("codex --no-daemon"), "UserPromptSubmit")
     machine.kill(first)
     request = machine.shell(env={"TMUX": "/tmp/tmux,1,0", "TMUX_PANE": "%4"})
-    request.begin_resumption(plan := request.plan_resumption("C"))
+    request.desk.begin_resumption(plan := request.desk.plan_resumption("C"))
     found = machine.shell().lookup("C")
     assert "--no-daemon" in plan.command.argv
     assert (found.state.reason, found.agent.launch.terminal.pane) == ("new", "%4")

@@ -84,7 +84,7 @@ def test_a_pane_that_is_not_the_agents_is_refused(home, tmux, harness):
 )
 def test_other_terminals_are_asked_through_their_own_commands(machine, talk, env, line):
     talk("A", env=env)
-    assert machine.shell().route_to_pane("A").command.for_posix() == line
+    assert machine.shell().desk.route_to_pane("A").command.for_posix() == line
 
 
 def test_the_nearest_terminal_above_the_harness_wins(machine):
@@ -105,7 +105,7 @@ def test_an_agent_in_no_known_pane_is_refused_with_its_folder(home, machine, tal
     with pytest.raises(
         Refused, match=f"no known pane.*look for it in {re.escape(str(home.project))}"
     ):
-        machine.shell().route_to_pane("A")
+        machine.shell().desk.route_to_pane("A")
 
 
 @pytest.mark.parametrize("listening", [{}, {"KITTY_LISTEN_ON": "fd:9"}])
@@ -119,7 +119,7 @@ def test_a_kitty_without_a_socket_is_reached_only_from_inside_it(home, harness, 
 
 def test_zellij_is_content_with_a_pane_in_focus_and_an_old_one_is_named(home, machine, talk):
     talk("A", env=ZELLIJ)
-    command = machine.shell().route_to_pane("A").command
+    command = machine.shell().desk.route_to_pane("A").command
     write_program(home.path / "bin/zellij", "sys.stderr.write(os.environ['SAYS']); sys.exit(2)")
     env = home.env | {"PATH": str(home.path / "bin")}
     panes.run(command, env | {"SAYS": "Pane Terminal(3) is already focused"})
@@ -131,10 +131,10 @@ def test_go_and_resume_point_to_each_other(machine, talk):
     ada = talk("A")
     slug = ada.snapshot.agent.name.slug
     with pytest.raises(Refused, match=f"still running; run `agent-id go {slug}`"):
-        machine.shell().plan_resumption("A")
+        machine.shell().desk.plan_resumption("A")
     ada.kill()
     with pytest.raises(Refused, match=f"has stopped; run `agent-id resume {slug}`"):
-        machine.shell().route_to_pane("A")
+        machine.shell().desk.route_to_pane("A")
 
 
 def test_go_follows_a_conversation_through_a_clear(home, tmux):
@@ -182,7 +182,7 @@ def test_resume_runs_the_harness_where_the_agent_was_started(home, put, harness)
 def test_every_harness_is_resumed_by_id(home, machine, name):
     stopped = {"ended": seeding.STOPPED, "launch_dir": str(home.project)}
     seeding.seed(home, [seeding.agent(0, harness=name, **stopped)])
-    argv = machine.shell().plan_resumption("seed-0").command.argv
+    argv = machine.shell().desk.plan_resumption("seed-0").command.argv
     assert (argv[0], argv[2]) == (name, "seed-0")
 
 
@@ -199,7 +199,7 @@ def test_what_cannot_be_resumed_is_refused(home, machine, fields, refusal):
     usual = {"ended": seeding.STOPPED, "launch_dir": str(home.project), "harness": "claude"}
     seeding.seed(home, [seeding.agent(0, **usual | fields), seeding.agent(1)])
     with pytest.raises(Refused, match=refusal):
-        machine.shell().plan_resumption("Na Seed of Test")
+        machine.shell().desk.plan_resumption("Na Seed of Test")
 
 
 @pytest.mark.posix("exec, and signals")
@@ -220,7 +220,7 @@ def test_resume_starts_in_the_first_folder_and_not_in_the_last(home, machine, ta
     ada.prompt()
     ada.kill()
     assert ada.snapshot.agent.cwd == str(later)
-    assert machine.shell().plan_resumption("A").command.directory == str(home.project)
+    assert machine.shell().desk.plan_resumption("A").command.directory == str(home.project)
 
 
 def test_a_tmux_inside_a_hidden_window_of_another_is_brought_into_view(home, tmux):
@@ -246,7 +246,7 @@ def test_what_is_left_to_do_in_wezterm_and_zellij_is_said(home, machine, talk):
 
     def left(name, **env):
         request = machine.shell(env={"PATH": str(home.path / "bin"), **env})
-        return request.route_to_pane(name).command.caveat
+        return request.desk.route_to_pane(name).command.caveat
 
     assert re.search("window .pay., in the workspace .w. to the front", left("W", WEZTERM_PANE="4"))
     assert "zellij attach" in left("Z")

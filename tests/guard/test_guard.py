@@ -38,7 +38,7 @@ def test_it_refuses_once_in_a_turn_and_then_the_owner_and_the_user_are_told(home
     assert f"{ada.name} threw it away" in bob.prompt()
     (rung,) = wait_for(lambda: bell.records)
     assert rung["summary"] == f"Threw away work of {bob.name} with git reset"
-    logged = [(e.guard.outcome, e.guard.command) for e in machine.shell().log("A") if e.guard]
+    logged = [(e.guard.outcome, e.guard.command) for e in machine.shell().desk.log("A") if e.guard]
     assert logged == [
         ("refused", "git stash"),
         *[("refused", "git reset")] * 2,

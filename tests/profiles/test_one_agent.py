@@ -132,7 +132,7 @@ def test_the_user_gives_a_role_and_takes_it_back(home, machine, talk, pair):
     machine.shell().set_role("D", None)
     told = ada.prompt()
     assert ("role coder" in told, "disregard" in told) == (True, True)
-    assert [each.role for each in machine.shell().log("C") if each.role] == ["reviewer"]
+    assert [each.role for each in machine.shell().desk.log("C") if each.role] == ["reviewer"]
 
 
 def test_an_agent_becomes_the_reviewer_and_stays_so(machine, talk, pair):
@@ -318,6 +318,6 @@ def test_a_role_or_rule_for_a_replaced_agent_goes_to_its_successor(machine, pair
 
 def test_resume_keeps_a_lock_on_instructions(machine, talk):
     talk("A", env={"AGENT_ID_SELF_EDIT": "locked"}).kill()
-    assert machine.shell().plan_resumption("A").command.variables == {
+    assert machine.shell().desk.plan_resumption("A").command.variables == {
         "AGENT_ID_SELF_EDIT": "locked"
     }

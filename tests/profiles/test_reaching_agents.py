@@ -155,7 +155,7 @@ def test_showing_or_undoing_a_change_counts_as_a_look(home, machine, talk, look)
 
 
 def test_a_log_that_is_followed_has_each_change_once(machine, talk):
-    ada, lines = talk("ada"), machine.shell().log(follow=True)
+    ada, lines = talk("ada"), machine.shell().desk.log(follow=True)
     assert next(lines).state == "idle"
     for rule in ("One.", "Two."):
         ada.shell.profiles().configure(Edit(append_prompt=rule))

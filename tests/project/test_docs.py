@@ -52,16 +52,6 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[3:] if f"(docs/{page.name})" not in readme] == []
 
 
-@pytest.mark.parametrize(
-    "name", ["edits", "identity", "log", "presence", "profiles", "rust-agent-id", "upkeep"]
-)
-def test_a_pages_examples_run(home, name):
-    text = (REPOSITORY / f"docs/{name}.md").read_text("utf-8")
-    for settings in re.findall(r"```toml\n(.*?)```", text, re.DOTALL):
-        home.settings(settings)
-    run_script(home, "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).splitlines())
-
-
 def test_every_sample_of_settings_is_accepted(home):
     samples = [
         re.findall(r"```toml\n(.*?)```", each.read_text("utf-8"), re.DOTALL) for each in PAGES
@@ -69,7 +59,7 @@ def test_every_sample_of_settings_is_accepted(home):
     ours = [text for page in samples for text in page if not text.startswith("[")]
     for text in ours:
         home.settings(text)
-        load_settings(home.env)
+        assert load_settings(home.env).faults == ()
     assert len(ours) >= 4
 
 

@@ -1,6 +1,8 @@
 """The product as a user installs it, run far from the checkout."""
 
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import zipfile
@@ -12,14 +14,23 @@ from tests.support.home import BIN, REPOSITORY
 pytestmark = pytest.mark.install
 
 
-def uv(home, *args):
+def run_installer(home, *argv):
     """With this machine's own index settings, but installing into the scratch home."""
-    places = {"UV_TOOL_DIR": str(home.path / "tools"), "UV_TOOL_BIN_DIR": str(home.path / "bin")}
-    subprocess.run([BIN / "uv", "--quiet", *args], env=os.environ | places, check=True)
+    folders = ("UV_TOOL_DIR", "PIPX_HOME", "PIPX_MAN_DIR")
+    places = {name: str(home.path / name) for name in folders}
+    places |= dict.fromkeys(("UV_TOOL_BIN_DIR", "PIPX_BIN_DIR"), str(home.path / "bin"))
+    env = os.environ | places | {"UV_PYTHON": str(BIN / "python")}
+    subprocess.run([BIN / argv[0], *argv[1:]], env=env, cwd=REPOSITORY, check=True)
+
+
+def shown_in(page):
+    """Return the words of a page's line for uv, and of the alternative in its comment."""
+    line = re.search(r"^uv .*", (REPOSITORY / page).read_text("utf-8"), re.MULTILINE)[0]
+    return [shlex.split(each) for each in line.split("# or:")]
 
 
 def wheel(home):
-    uv(home, "build", "--out-dir", home.path / "dist", REPOSITORY)  # by way of the source archive
+    run_installer(home, "uv", "build", "--out-dir", home.path / "dist")  # by way of the sources
     return next((home.path / "dist").glob("*.whl"))
 
 
@@ -34,21 +45,19 @@ def git_url(home):
     return f"git+{copy.as_uri()}"
 
 
-def with_uv(home, source):
-    uv(home, "tool", "install", "--compile-bytecode", "--python", BIN / "python", source)
-
-
-def with_pipx(home, source):
-    places = {f"PIPX_{name}": str(home.path / name) for name in ("HOME", "MAN_DIR")}
-    env = os.environ | places | {"PIPX_BIN_DIR": str(home.path / "bin")}
-    subprocess.run([BIN / "pipx", "install", "--quiet", source], env=env, check=True)
-
-
 @pytest.mark.parametrize(
-    ("install", "source"), [(with_uv, wheel), (with_uv, git_url), (with_pipx, lambda _: REPOSITORY)]
+    ("page", "choice", "source"),
+    [
+        ("README.md", 0, wheel),
+        ("README.md", 0, git_url),
+        ("README.md", 0, None),
+        ("README.md", 1, None),
+        ("docs/postgres.md", 0, None),
+    ],
 )
-def test_the_installed_product_runs_its_demo_and_sets_itself_up(home, install, source):
-    install(home, source(home))
+def test_the_installed_product_runs_its_demo_and_sets_itself_up(home, page, choice, source):
+    *command, shown = shown_in(page)[choice]
+    run_installer(home, *command, source(home) if source else shown)
 
     def run(*args):
         env = home.env | {"PATH": os.defpath}
@@ -60,6 +69,9 @@ def test_the_installed_product_runs_its_demo_and_sets_itself_up(home, install, s
     assert str(home.path) in (home.path / ".claude.json").read_text()
     assert str(BIN) not in (home.path / ".claude/settings.json").read_text()
     run("doctor")
+    run("setup", "--remove", "--yes")
+    run_installer(home, *shown_in("docs/upkeep.md")[choice])
+    assert not (home.path / "bin/agent-id").exists()
 
 
 def test_the_wheel_holds_the_panel(home):

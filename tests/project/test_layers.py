@@ -31,6 +31,7 @@ LAYERS = [
     {"views"},
     {"guard"},
     {"hooks", "backup", "health"},
+    {"desk"},
     {"request"},
     {"api", "cli"},
     {"__init__", "mcp_server"},
@@ -137,7 +138,7 @@ def test_nothing_that_a_model_reads_is_made_of_what_only_people_see():
         if not module.startswith("identity.views.for_people.")
         if any(name.startswith("identity.views.for_people.") for name in imported_by(module))
     }
-    assert {folder(module) for module in using} == {"cli", "request", "hooks"}
+    assert {folder(module) for module in using} == {"cli", "request", "desk", "hooks"}
     assert [module for module in using if folder(module) == "hooks"] == ["identity.hooks.later"]
 
 

@@ -92,6 +92,6 @@ def test_a_folder_is_the_same_project_under_any_locale(home):
 def test_the_printed_way_back_leads_to_the_very_folder(home, machine, talk):
     (folder := home.path / f"{LATIN_1}\u200f").mkdir()
     talk("ada", cwd=folder).send("SessionEnd.clear", reason="prompt_input_exit")
-    change_folder = str(machine.shell().plan_resumption("ada").command).partition(" && ")[0]
+    change_folder = str(machine.shell().desk.plan_resumption("ada").command).partition(" && ")[0]
     there = subprocess.check_output(["bash", "-c", f"{change_folder} && pwd"], env=home.env)
     assert there == os.fsencode(folder) + b"\n"

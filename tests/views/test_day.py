@@ -23,7 +23,7 @@ QUESTION = "PermissionRequest.AskUserQuestion"
 
 
 def turns(machine, *keys):
-    lines = map(turn_json, machine.shell().log(turns=True))
+    lines = map(turn_json, machine.shell().desk.log(turns=True))
     return [tuple(line[key] for key in keys) for line in lines]
 
 
@@ -51,13 +51,13 @@ def test_what_it_asks_is_for_people_and_goes_with_the_dialog(home, machine, talk
     monkeypatch.setattr("identity.hooks.later.HOLD", 0)
     bell, ada, bob = Bell(home), talk("A"), talk("B")
     ada.send(QUESTION)
-    assert machine.shell().details("A").asking == "Which colour?"
-    assert bob.shell.details("A").asking is None
+    assert machine.shell().desk.details("A").asking == "Which colour?"
+    assert bob.shell.desk.details("A").asking is None
     assert bob.shell.overview(Query()).roster.asking == {}
     machine.work()
     assert wait_for(lambda: bell.records)[0]["asking"] == "Which colour?"
     home.settings('auto_summary = "off"')
-    assert machine.shell().details("A").asking is None
+    assert machine.shell().desk.details("A").asking is None
     ada.send("PostToolBatch", tool_calls=[])
     ada.send(QUESTION)
     assert "colour" not in repr(ada.snapshot.agent)
@@ -67,13 +67,13 @@ def test_a_dialog_that_holds_a_secret_is_not_stored(machine, talk):
     given = {"command": "login", "description": "Use the password: hunter2"}
     (ada := talk("A")).send("PermissionRequest.mcp", tool_name="Bash", tool_input=given)
     assert ada.state[0] == "blocked" and "hunter2" not in repr(ada.snapshot.agent)
-    assert machine.shell().details("A").asking == "Bash"
+    assert machine.shell().desk.details("A").asking == "Bash"
 
 
 def test_a_subagents_dialog_shows_with_its_parent(machine, talk):
     (ada := talk("A")).start_subagent("x")
     ada.send(QUESTION, agent_id="x")
-    assert machine.shell().details("A").asking.endswith("its subagent: Which colour?")
+    assert machine.shell().desk.details("A").asking.endswith("its subagent: Which colour?")
 
 
 @pytest.mark.anyio
@@ -116,7 +116,7 @@ def test_a_turns_line_has_its_task_files_and_commits(home, machine, talk, shop):
     ada.run("touch {1..25}.txt")
     ada.run("echo again | tee {1..25}.txt")
     ada.kill()
-    first, second = map(turn_json, machine.shell().log(turns=True))
+    first, second = map(turn_json, machine.shell().desk.log(turns=True))
     expected = "finished", "Use cents", ["pay.py", "tax.py"], [head]
     assert (first["outcome"], first["summary"], first["files"], first["commits"]) == expected
     assert (second["outcome"], len(second["files"]), second["files_left_out"]) == (

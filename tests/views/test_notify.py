@@ -42,7 +42,7 @@ def ada(talk, heard):
 
 
 def logged(machine, session_id):
-    return [each.reason or each.state for each in machine.shell().log(session_id)]
+    return [each.reason or each.state for each in machine.shell().desk.log(session_id)]
 
 
 def test_it_runs_once_for_a_dialog_a_finish_and_a_failure(ada, heard):

@@ -56,7 +56,7 @@ def _print_table(request: Request, agents: list[Snapshot], args: Namespace) -> N
         console().print(agent_table(agents))
     elif is_filtered(args):
         print("No agent fits these filters.")
-    elif lost := request.lost():
+    elif lost := request.desk.lost():
         print(f"No agents are running. {describe_lost(len(lost))}")
     else:
         print("No agents to list. New here? Try `agent-id demo` or `agent-id setup`.")

@@ -25,14 +25,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(request: Request, args: Namespace) -> int:
-    route = request.route_to_pane(args.name)
+    route = request.desk.route_to_pane(args.name)
     if args.print:
         print(printable(str(route.command)))
         return 0
     if route.command.takes_terminal:  # This process will not come back.
-        request.note_visit(route)
+        request.desk.note_visit(route)
     status = carry_out(request, route.command)
-    request.note_visit(route)
+    request.desk.note_visit(route)
     print(route.agent.name, flush=True)
     if route.command.caveat:
         complain(route.command.caveat)

@@ -40,7 +40,7 @@ def run(request: Request, args: Namespace) -> int:
     render = _json_line if args.json else _terminal_line if sys.stdout.isatty() else _plain_line
     is_empty = True
     with suppress(KeyboardInterrupt):
-        for change in request.log(args.name, span=span, follow=args.follow, turns=args.turns):
+        for change in request.desk.log(args.name, span=span, follow=args.follow, turns=args.turns):
             print(render(change), flush=args.follow)
             is_empty = False
     if is_empty and not (args.json or args.follow):

@@ -1,7 +1,7 @@
 """Find one agent, and print its name.
 
-Give its first name, its full name, its alias, or its session ID or the first six
-characters of that.
+Give its first or full name, its alias, branch or folder, or its session ID or the
+first six characters of that.
 """
 
 from argparse import ArgumentParser, Namespace

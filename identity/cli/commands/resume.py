@@ -32,8 +32,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(request: Request, args: Namespace) -> int:
     if args.name is not None:
-        return _resume(request, request.plan_resumption(args.name), only_prints=args.print)
-    if not (lost := request.lost()):
+        return _resume(request, request.desk.plan_resumption(args.name), only_prints=args.print)
+    if not (lost := request.desk.lost()):
         complain("no agent was lost; `agent-id discover --all` lists all that have stopped")
         return 0
     if args.all or args.print:
@@ -60,14 +60,14 @@ def _resume(request: Request, plan: Resumption, *, only_prints: bool) -> int:
     if only_prints:
         print(printable(str(command)), flush=True)
         return 0
-    request.begin_resumption(plan)
+    request.desk.begin_resumption(plan)
     return carry_out(request, command)
 
 
 def _resume_apart(request: Request, lost: Snapshot, *, only_prints: bool) -> int:
     """Resume one of several. One that cannot be resumed does not keep the others."""
     try:
-        plan = request.plan_resumption(lost.agent.session_id)
+        plan = request.desk.plan_resumption(lost.agent.session_id)
         if only_prints or not resume_in_tmux(plan.agent, request.sender.env, shows=False):
             return _resume(request, plan, only_prints=True)
     except Refused as error:

@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(request: Request, args: Namespace) -> int:
-    found = request.details(args.name)
+    found = request.desk.details(args.name)
     if args.json:
         print_json(found.to_json())
     else:

@@ -45,15 +45,15 @@ class Feed:
 
     def details(self, session_id: str) -> Details:
         with self.lock:
-            return self._request.about_directory().details(session_id)
+            return self._request.about_directory().desk.details(session_id)
 
     def route(self, session_id: str) -> Route:
         with self.lock:
-            return self._request.about_directory().route_to_pane(session_id)
+            return self._request.about_directory().desk.route_to_pane(session_id)
 
     def note_visit(self, route: Route) -> None:
         with self.lock:
-            self._request.note_visit(route)
+            self._request.desk.note_visit(route)
 
     def to_resume(self, session_id: str) -> Agent | None:
         """Return the agent if it has stopped and nobody carries on from it."""
@@ -62,7 +62,7 @@ class Feed:
             found = request.lookup(session_id)
             if found.state.value != "stopped" or found.successor_name:
                 return None
-            return request.plan_resumption(session_id).agent
+            return request.desk.plan_resumption(session_id).agent
 
     def _note_warning(self, message: str) -> None:
         self.warning = message
