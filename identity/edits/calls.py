@@ -157,10 +157,12 @@ class Calls:
     def walk(self, call: Call) -> None:
         """Note every file that an ended command may have changed. This needs no git."""
         from identity.git.content import changed_at, object_ids
+        from identity.git.index import tracked_folders
         from identity.git.walking import folders_in
 
         left, listings, moved_in = dict[str, Version](), {}, dict[str, int]()
-        for folder, entries in folders_in(call.checkout):
+        tracked = tracked_folders(call.git_dir, call.base) if call.git_dir else ()
+        for folder, entries in folders_in(call.checkout, tracked):
             paths = [folder + name for name, is_folder in entries.items() if not is_folder]
             if call.was_running_at(at := changed_at(os.path.join(call.checkout, folder))):
                 listings[folder[:-1]] = Listing(changed_at=at, names=tuple(map(checksum, entries)))

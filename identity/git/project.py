@@ -69,13 +69,20 @@ def locate(
         place = _place_of(*found, env)
         # Git knows nothing of the files in a workspace of Jujutsu's.
         git_dir = place.git_dir if os.path.exists(f"{found[0]}/.git") else None
-        return replace(place, directory=directory, projects=_spelt(place.projects), git_dir=git_dir)
+        return replace(
+            place,
+            directory=directory,
+            projects=_with_mac_spellings(place.projects),
+            git_dir=git_dir,
+        )
     if not launch_dir or launch_dir in (resolved_path(home), os.path.dirname(launch_dir)):
         return Place(directory=directory)
-    return Place(directory=directory, projects=_spelt((launch_dir,)), checkout=launch_dir)
+    return Place(
+        directory=directory, projects=_with_mac_spellings((launch_dir,)), checkout=launch_dir
+    )
 
 
-def _spelt(projects: tuple[str, ...]) -> tuple[str, ...]:
+def _with_mac_spellings(projects: tuple[str, ...]) -> tuple[str, ...]:
     """On a Mac, add the other form of a path's accents, under which data may be stored."""
     if sys.platform != "darwin":
         return projects

@@ -1,7 +1,7 @@
 """Going through a checkout's files without git, for when git is slow or fails."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from pathspec import GitIgnoreSpec
 
@@ -11,8 +11,8 @@ _Rules = list[tuple[str, GitIgnoreSpec]]
 """The ignore files that apply in a folder, outermost first, each with the folder that it is in."""
 
 
-def folders_in(root: str) -> Iterator[tuple[str, dict[str, bool]]]:
-    """Yield each folder that `.gitignore` does not name, with whether each entry is a folder."""
+def folders_in(root: str, tracked: Container[str]) -> Iterator[tuple[str, dict[str, bool]]]:
+    """Yield each folder that is tracked or not ignored, with whether each entry is a folder."""
     folders: list[tuple[str, _Rules]] = [("", [])]
     while folders:
         folder, rules = folders.pop()
@@ -27,7 +27,9 @@ def folders_in(root: str) -> Iterator[tuple[str, dict[str, bool]]]:
         if ".gitignore" in entries:
             rules = [*rules, (folder, _read_rules(os.path.join(root, folder, ".gitignore")))]
         inside = (f"{folder}{name}/" for name, is_folder in entries.items() if is_folder)
-        folders += [(each, rules) for each in inside if not _is_ignored(each, rules)]
+        folders += [
+            (each, rules) for each in inside if each in tracked or not _is_ignored(each, rules)
+        ]
 
 
 def _read_rules(file: str) -> GitIgnoreSpec:

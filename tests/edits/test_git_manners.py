@@ -8,6 +8,7 @@ import pytest
 
 from identity.agents.discover import Query
 from identity.edits import conflicts, status
+from identity.git.index import tracked_folders
 from identity.git.run import Git, NotYet, Unanswered
 from identity.store.problem_log import read_problems
 from tests.support.edits import change_line, commit, mine, overlaps, statuses, warns
@@ -217,6 +218,7 @@ def test_a_git_that_takes_a_second_gives_the_same_answers(
         ("rm pay.py", "git commit -am All", "pay.py", "committed"),
         ("mv pkg lib", "edit", "lib/a.py", "uncommitted"),
         ("echo x >> kept.gen", "edit", "kept.gen", "uncommitted"),
+        ("echo x >> made.gen/kept", "edit", "made.gen/kept", "uncommitted"),
         ("git checkout side", "edit", "long.py", None),
     ],
 )
@@ -224,7 +226,8 @@ def test_credit_is_the_same_whether_git_answers_now_or_later(
     home, machine, talk, shop, git_fails, script, then, path, expected
 ):
     home.bash(
-        "mkdir pkg; touch pkg/a.py kept.gen; git add .; echo '*.gen' > .gitignore; git add .;"
+        "mkdir pkg made.gen; touch pkg/a.py kept.gen made.gen/kept; git add .;"
+        "echo '*.gen' > .gitignore; git add .;"
         "git commit -m x; mkdir -p .git/info; echo out/ > .git/info/exclude;"
         "git checkout -b side; echo side >> long.py; git commit -am side; git checkout main"
     )
@@ -237,3 +240,18 @@ def test_credit_is_the_same_whether_git_answers_now_or_later(
     bob.edit(path) if then == "edit" else bob.run(then)
     ada.prompt()
     assert statuses(machine, path).get("A") == expected
+
+
+@pytest.mark.parametrize("hash_name", ["sha1", "sha256"])
+@pytest.mark.parametrize("form", ["--index-version 3", "--index-version 4", "--split-index"])
+def test_tracked_folders_are_read_from_every_form_of_index(home, hash_name, form):
+    folders = {"a/", "a/b c/", f"a/{'long' * 50}/", "é/", *(f"{'n' * n}/" for n in range(1, 9))}
+    for folder in folders:
+        (home.project / folder).mkdir(parents=True, exist_ok=True)
+        (home.project / folder / "file").touch()
+    home.bash(
+        f"git init --object-format={hash_name}; git add -N n; git add a é nn*;"
+        f"git update-index {form}"
+    )
+    head = "0" * (40 if hash_name == "sha1" else 64)
+    assert tracked_folders(str(home.project / ".git"), head) == folders
