@@ -24,14 +24,17 @@ class Route(Frozen):
 
     agent: Agent
     command: panes.Command
+    passed_over: tuple[str, ...] = ()
+    """Why agents that were ahead of it in the queue cannot be shown."""
 
 
 def route_to_next(registry: Registry, presence: Presence, sender: Sender) -> Route:
     """Return the way to the agent that the user should see next, of those that can be shown."""
-    faults = []
+    faults: list[Refused] = []
     for agent in awaiting_the_user(registry.store, presence):
         try:
-            return Route(agent=agent, command=command_to_show(registry, presence, sender, agent))
+            command = command_to_show(registry, presence, sender, agent)
+            return Route(agent=agent, command=command, passed_over=tuple(map(str, faults)))
         except Refused as error:
             faults.append(error)
     raise next(iter(faults), None) or Refused(
@@ -63,9 +66,11 @@ def command_to_show(
     program = harnesses.program_named(agent.launch.harness)
     if (terminal := agent.launch.terminal) is None and agent.launch.in_daemon and program:
         argv = (*program.resume.command, agent.launch.parent or agent.session_id)
+        flags = " ".join(program.resume.outside_daemon)
         raise Refused(
             f"{agent.name} runs in a daemon, which does not say in which terminal; open it here "
             f"with `{panes.Command(argv=argv)}`, or {_where_to_look(agent)}"
+            + (f". To avoid this, start {program.name} with {flags}" if flags else "")
         )
     if terminal is None:
         where = _where_to_look(agent)

@@ -22,13 +22,29 @@ class UsageError(Exception):
     pass
 
 
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    """argparse makes one even if no help is printed, so it must load nothing until then."""
+
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, max_help_position=30, width=80)  # Finding the width loads shutil.
+
+    if sys.version_info >= (3, 14):  # Its colours load dataclasses.
+
+        def _set_color(self, color: bool) -> None:
+            pass
+
+        def __getattr__(self, name: str) -> object:
+            super()._set_color(False)
+            return self.__getattribute__(name)
+
+
 class Parser(argparse.ArgumentParser):
     """A parser whose help opens with the first paragraph of `about` and the examples."""
 
     def __init__(self, *, about: str, examples: str, **options: Any) -> None:
         self.lead, _, details = about.strip().partition("\n\n")
         self.examples = [line.strip() for line in examples.strip().splitlines()]
-        super().__init__(**options, epilog=details, allow_abbrev=False, formatter_class=_formatter)
+        super().__init__(**options, epilog=details, allow_abbrev=False, formatter_class=_Formatter)
 
     def format_help(self) -> str:
         examples = "".join(f"  {line}\n" for line in self.examples)
@@ -89,8 +105,3 @@ def command_parser(name: str) -> Parser:
     parser = Parser(prog=f"agent-id {name}", about=module.__doc__ or "", examples=module.EXAMPLES)
     module.add_arguments(parser)
     return parser
-
-
-def _formatter(prog: str) -> argparse.HelpFormatter:
-    # Left to find the width itself, argparse imports shutil and with it three compressors.
-    return argparse.RawDescriptionHelpFormatter(prog, max_help_position=30, width=80)

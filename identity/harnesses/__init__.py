@@ -88,8 +88,11 @@ def caller_in_meta(meta: Json) -> tuple[NamedCaller, Program | None] | None:
     return (named, None) if (named := editors.caller_in_meta(meta)) else None
 
 
-def true_sender(named: str, argv: Sequence[str], env: Environment) -> str | None:
-    """Return the harness that really runs a hook, or None if it also runs hooks of its own."""
+def harness_of_hook(named: str, argv: Sequence[str], env: Environment) -> str | None:
+    """Return the harness that runs a hook, which is not the named one if it has copied the hook.
+
+    Only Codex copies hooks. Return None if it has hooks of its own too, so the copy is ignored.
+    """
     program = program_running(argv)
     if program is None or program.copies_hooks_of != named:
         return named
@@ -127,8 +130,13 @@ def names() -> tuple[str, ...]:
 
 def wirings(env: Environment, install: "Install") -> dict[str, "Wiring"]:
     """Return everything that `setup` can wire, by name."""
+    from collections import Counter
+    from dataclasses import replace
+
     from identity.harnesses import editors
 
     every = [adapter(name).wiring(env, install) for name in WITH_HOOKS]
     every += editors.wirings(env, install)
-    return {each.name: each.expanding(env) for each in every}
+    readers = Counter(file.path for each in every for file in each.files)
+    shared = {path for path, count in readers.items() if count > 1}
+    return {each.name: replace(each.expanding(env), shared=shared) for each in every}

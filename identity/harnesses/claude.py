@@ -9,7 +9,6 @@ from identity.harnesses.common import (
     BRACED_VARIABLE,
     HOOK_SECONDS,
     about_call,
-    denied_server_veto,
     directory,
     hook_output,
     latest_records,
@@ -285,7 +284,7 @@ def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
 
 
 def wiring(env: Environment, install: "Install") -> "Wiring":
-    from identity.harnesses.policies import over_claude
+    from identity.harnesses.policies import claude_vetoes
     from identity.setup.entries import Hooks, Items, Server, StatusLine
     from identity.setup.wiring import SettingsFile, Wiring, skill
 
@@ -303,7 +302,6 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
     settings = SettingsFile(
         os.path.join(folder, "settings.json"),
         [hooks, StatusLine(("statusLine",), install), approvals],
-        vetoes={**denied_server_veto(), ("disableAllHooks",): lambda value: value is True},
     )
     files = (SettingsFile(state, [server]), settings, skill(folder))
     return Wiring(
@@ -312,6 +310,6 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
         folder,
         files,
         program="claude",
-        overrides=lambda place: over_claude(folder, place),
+        find_vetoes=lambda place: claude_vetoes(settings.path, install.server, place),
         placeholders=[BRACED_VARIABLE],
     )

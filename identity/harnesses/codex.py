@@ -161,7 +161,7 @@ def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
 
 def wiring(env: Environment, install: "Install") -> "Wiring":
     from identity.harnesses.codex_hook_files import with_hooks
-    from identity.harnesses.policies import over_codex
+    from identity.harnesses.policies import codex_vetoes
     from identity.setup.entries import Default, Hooks, Items, Server
     from identity.setup.wiring import SettingsFile, Wiring, skill
 
@@ -181,7 +181,6 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
                 for tool, mode in approvals.items()
             ),
         ],
-        vetoes=dict.fromkeys([(*table, "enabled"), ("features", "hooks")], lambda on: on is False),
     )
     command = install.hook("codex", powershell=install.on_windows)
     handler = {"type": "command", "command": command, "timeout": HOOK_SECONDS}
@@ -194,7 +193,7 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
         (*files, skill(folder)),
         former=former,
         program="codex",
-        overrides=over_codex,
+        find_vetoes=lambda place: codex_vetoes(config.path, place),
         next_step="Start it and trust the hooks when it asks, or under /hooks. Until then it skips "
         "them: the tools work, but agents are not told their names.",
     )

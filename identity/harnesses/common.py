@@ -6,7 +6,7 @@ import re
 from binascii import crc32
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from identity.harnesses.protocol import call_key
 from identity.model.agent import Reading, Task
@@ -16,9 +16,6 @@ from identity.model.text import Json, text_at, without_empty
 from identity.model.tools import SERVER, TOOLS
 from identity.sources.files import read_start
 from identity.sources.variables import SESSION_ID, Environment, home, path_in
-
-if TYPE_CHECKING:
-    from identity.setup.wiring import Vetoes
 
 MOST_BYTES = 1 << 16
 _LONGEST_WORD = 200
@@ -147,26 +144,6 @@ def hook_output(payload: Json, outcome: Outcome, **fields: object) -> Json | Non
     said = {name: value for name, value in fields.items() if value}
     specific = said and {"hookEventName": payload["hook_event_name"], **said}
     return without_empty({"systemMessage": outcome.warning, "hookSpecificOutput": specific}) or None
-
-
-def denied_server_veto() -> "Vetoes":
-    """Return the test of the list by which Claude Code and Qwen Code forbid a server's tools."""
-    bans = (f"mcp__{SERVER}", f"mcp__{SERVER}__*")
-    return {
-        ("permissions", "deny"): lambda rules: (
-            isinstance(rules, list) and any(each in bans for each in rules)
-        )
-    }
-
-
-def server_list_vetoes() -> "Vetoes":
-    """Return the tests of the lists by which Gemini CLI and Qwen Code choose their servers."""
-    return {
-        ("mcp", "allowed"): lambda names: (
-            isinstance(names, list) and SERVER not in (names or [SERVER])
-        ),
-        ("mcp", "excluded"): lambda names: isinstance(names, list) and SERVER in names,
-    }
 
 
 def files_in_patch(patch: str) -> tuple[str, ...]:

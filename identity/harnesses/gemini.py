@@ -12,7 +12,6 @@ from identity.harnesses.common import (
     latest_records,
     own_tool,
     reading,
-    server_list_vetoes,
     session_of,
     shell_call,
     with_caller,
@@ -26,7 +25,7 @@ from identity.sources.variables import Environment, path_in
 
 if TYPE_CHECKING:
     from identity.setup.install import Install
-    from identity.setup.wiring import Vetoes, Wiring
+    from identity.setup.wiring import Wiring
 
 STATUS_FILES = None
 
@@ -67,7 +66,7 @@ def parse(payload: Json, env: Environment) -> Event | None:
         kind=kind,
         session_id=session_of(payload),
         reason=_reason(kind, payload),
-        about=(f"dialog-{payload.get('timestamp')}",) if "details" in payload else (),
+        about=(f"dialog-{payload.get('timestamp')}",) if "notification_type" in payload else (),
         asking=_asking(payload) if kind == "blocked" else None,
         edited=edited,
         shell=shell_call(
@@ -150,7 +149,7 @@ def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
 
 
 def wiring(env: Environment, install: "Install") -> "Wiring":
-    from identity.harnesses.policies import over_gemini
+    from identity.harnesses.policies import gemini_vetoes
     from identity.setup.entries import Hooks, Server
     from identity.setup.wiring import MARK, OwnFile, SettingsFile, Wiring, skill
 
@@ -162,14 +161,7 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
         "timeout": HOOK_SECONDS * 1000,
     }
     server = Server(("mcpServers", SERVER), {"command": install.server, "args": []})
-    vetoes: Vetoes = {
-        **server_list_vetoes(),
-        ("hooksConfig", "enabled"): lambda value: value is False,
-        ("hooksConfig", "disabled"): lambda names: isinstance(names, list) and SERVER in names,
-    }
-    settings = SettingsFile(
-        os.path.join(folder, "settings.json"), [server, Hooks(handler, _WIRED)], vetoes
-    )
+    settings = SettingsFile(os.path.join(folder, "settings.json"), [server, Hooks(handler, _WIRED)])
     # A rule for each tool, since the server's `"trust": true` would cover `configure` too.
     rules = "".join(
         f'\n[[rule]]\nmcpName = "{SERVER}"\ntoolName = "{tool}"\ndecision = "allow"\npriority = 1\n'
@@ -182,6 +174,6 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
         folder,
         (settings, policy, skill(folder)),
         program="gemini",
-        overrides=over_gemini,
+        find_vetoes=lambda place: gemini_vetoes(settings.path, place),
         placeholders=[BRACED_VARIABLE, BARE_VARIABLE],
     )

@@ -80,7 +80,8 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
     from identity.setup.wiring import SettingsFile, Wiring, skill
     from identity.sources import texts
 
-    folder = _agent_directory(env)
+    root = variable(env, "PI_CONFIG_DIR") or ".omp"
+    folder = _agent_directory(env, root)
     server = Server(("mcpServers", SERVER), {"command": install.server, "args": []})
     extension = plugin(
         "omp",
@@ -91,11 +92,11 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
         SUMMARY_PROMPT=texts.document("summariser").format(limit=AUTO_SUMMARY_LIMIT),
     )
     files = (SettingsFile(os.path.join(folder, "mcp.json"), [server]), extension, skill(folder))
-    return Wiring("omp", "OMP", folder, files, program="omp", placeholders=[BRACED_VARIABLE])
+    own = os.path.join(home(env), root)  # `folder` may be pi's.
+    return Wiring("omp", "OMP", own, files, program="omp", placeholders=[BRACED_VARIABLE])
 
 
-def _agent_directory(env: Environment) -> str:
-    root = variable(env, "PI_CONFIG_DIR") or ".omp"
+def _agent_directory(env: Environment, root: str) -> str:
     profile = variable(env, "OMP_PROFILE" if "OMP_PROFILE" in env else "PI_PROFILE")
     if profile and profile != "default":
         return os.path.join(home(env), root, "profiles", profile, "agent")

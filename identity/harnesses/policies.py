@@ -1,67 +1,109 @@
-"""Where a company's policy or a project's own settings can switch agent-id off."""
+"""The settings that switch agent-id off, in harnesses that merge several files.
+
+Each function returns those that hold in a directory, as "KEY in PATH". `own` is the user's file.
+"""
 
 import os
 import sys
-from contextlib import suppress
+from fnmatch import fnmatchcase
 from glob import escape, glob
 
-from identity.harnesses.common import denied_server_veto, server_list_vetoes
-from identity.model.errors import Refused
 from identity.model.text import text_at
 from identity.model.tools import SERVER
-from identity.setup.wiring import SettingsFile, Vetoes, switched_off_in
+from identity.setup.layers import Layers
 from identity.sources.files import read_start, upwards
 
 _MAC_SUPPORT, _MAC_PROFILES = "/Library/Application Support", "/Library/Managed Preferences"
 _LINUX_SETTINGS = "/etc"
 
 
-def over_claude(own_folder: str, directory: str | None) -> list[str]:
+def claude_vetoes(own: str, server: str, directory: str | None) -> list[str]:
     system = _system_folder("claude-code", "ClaudeCode", "C:/Program Files/ClaudeCode")
     managed = [
-        os.path.join(own_folder, "remote-settings.json"),
+        os.path.join(os.path.dirname(own), "remote-settings.json"),
         *glob(f"{_MAC_PROFILES}/**/com.anthropic.claudecode.plist", recursive=True),
         *sorted(glob(f"{escape(system)}/managed-settings.d/*.json"), reverse=True),
         f"{system}/managed-settings.json",
     ]
     local = _in_project(directory, ".claude", "settings.local.json", "settings.json")
-    anywhere: Vetoes = {
-        **denied_server_veto(),
-        ("disableAllHooks",): _is_true,
-        ("deniedMcpServers",): _names_us,
-        ("allowedMcpServers",): lambda listed: SERVER not in str(listed),
-    }
-    found = switched_off_in([*managed, *local], anywhere)
+    company, layers = Layers(managed), Layers([*managed, *local, own])
+
+    def has_name(entry: object) -> bool:
+        return text_at(entry, "serverName") == SERVER
+
+    def has_command(entry: object) -> bool:
+        return entry == {"serverCommand": [server]}
+
+    found = layers.switch(("disableAllHooks",), True)
+    found += layers.listing(("permissions", "deny"), _is_our_tools)
+    found += layers.listing(("deniedMcpServers",), lambda each: has_name(each) or has_command(each))
+    allowing = company if company.switch(("allowManagedMcpServersOnly",), True) else layers
+    # Once any command is listed, a name no longer admits a local server.
+    by_command = allowing.listing(
+        ("allowedMcpServers",), lambda each: isinstance(each, dict) and "serverCommand" in each
+    )
+    found += allowing.omitting(("allowedMcpServers",), has_command if by_command else has_name)
     if not any(b"hook claude" in read_start(each, 1 << 20) for each in managed):
-        found += switched_off_in(managed, {("allowManagedHooksOnly",): _is_true})
-    with suppress(Refused, OSError):  # If this file exists, only its servers are started.
-        only = SettingsFile(f"{system}/managed-mcp.json", ())
-        if os.path.exists(only.path) and not only.read().get(("mcpServers", SERVER)):
-            found.append(f"mcpServers in {only.path}")
+        found += company.switch(("allowManagedHooksOnly",), True)
+    only = f"{system}/managed-mcp.json"  # If this file exists, only its servers are started.
+    if os.path.exists(only) and not Layers([only]).values(("mcpServers", SERVER)):
+        found.append(f"mcpServers in {only}")
     return found
 
 
-def over_codex(directory: str | None) -> list[str]:
+def codex_vetoes(own: str, directory: str | None) -> list[str]:
     system = _system_folder("codex", None, "C:/ProgramData/OpenAI/Codex")
-    vetoes: Vetoes = {
-        ("allow_managed_hooks_only",): _is_true,
-        ("features", "hooks"): _is_false,
-        ("mcp_servers", SERVER, "enabled"): _is_false,
-    }
     managed = [f"{system}/requirements.toml", f"{system}/managed_config.toml"]
-    return switched_off_in([*managed, *_in_project(directory, ".codex", "config.toml")], vetoes)
+    is_untrusted = any(
+        Layers([own]).switch(("projects", each, "trust_level"), "untrusted")
+        for each in _project_folders(directory)
+    )
+    local = [] if is_untrusted else _in_project(directory, ".codex", "config.toml")
+    layers = Layers([*managed, *local, own])
+    return [
+        *Layers(managed).switch(("allow_managed_hooks_only",), True),
+        *layers.switch(("features", "hooks"), False),
+        *layers.switch(("mcp_servers", SERVER, "enabled"), False),
+    ]
 
 
-def over_gemini(directory: str | None) -> list[str]:
+def gemini_vetoes(own: str, directory: str | None) -> list[str]:
     system = _system_folder("gemini-cli", "GeminiCli", "C:/ProgramData/gemini-cli")
-    files = [f"{system}/settings.json", *_in_project(directory, ".gemini", "settings.json")]
-    return switched_off_in(files, {**server_list_vetoes(), ("hooksConfig", "enabled"): _is_false})
+    paths = [f"{system}/settings.json", *_in_project(directory, ".gemini", "settings.json"), own]
+    layers = Layers(paths)
+    found = layers.switch(("hooksConfig", "enabled"), False)
+    found += layers.listing(("hooksConfig", "disabled"), _is_our_name)
+    found += layers.listing(("mcp", "excluded"), _is_our_name)
+    for each in (Layers([path]) for path in paths):  # Every list must allow a server.
+        found += _not_allowed(each)
+    return found
 
 
-def over_qwen(directory: str | None) -> list[str]:
+def qwen_vetoes(own: str, directory: str | None) -> list[str]:
     system = _system_folder("qwen-code", "QwenCode", "C:/ProgramData/qwen-code")
-    files = [f"{system}/settings.json", *_in_project(directory, ".qwen", "settings.json")]
-    return switched_off_in(files, {**server_list_vetoes(), ("disableAllHooks",): _is_true})
+    layers = Layers(
+        [f"{system}/settings.json", *_in_project(directory, ".qwen", "settings.json"), own]
+    )
+    return [
+        *layers.switch(("disableAllHooks",), True),
+        *layers.listing(("permissions", "deny"), _is_our_tools),
+        *layers.listing(("mcp", "excluded"), _is_our_name),
+        *_not_allowed(layers),
+    ]
+
+
+def _not_allowed(layers: Layers) -> list[str]:
+    """In Gemini CLI and Qwen Code, an empty list allows every server."""
+    keys = ("mcp", "allowed")
+    return layers.omitting(keys, _is_our_name) if layers.listing(keys, bool) else []
+
+
+def _is_our_name(pattern: object) -> bool:
+    return isinstance(pattern, str) and fnmatchcase(SERVER, pattern)
+
+
+def _is_our_tools(rule: object) -> bool:
+    return rule in (f"mcp__{SERVER}", f"mcp__{SERVER}__*")
 
 
 def _system_folder(name: str, on_a_mac: str | None, on_windows: str) -> str:
@@ -72,19 +114,11 @@ def _system_folder(name: str, on_a_mac: str | None, on_windows: str) -> str:
 
 
 def _in_project(directory: str | None, folder: str, *names: str) -> list[str]:
-    """Return the settings files of a directory, and of the top of its checkout."""
-    tops = (each for each in upwards(directory or "") if os.path.exists(f"{each}/.git"))
-    places = dict.fromkeys((directory, next(tops, directory))) if directory else ()
+    places = _project_folders(directory)
     return [os.path.join(place, folder, name) for place in places for name in names]
 
 
-def _names_us(servers: object) -> bool:
-    return isinstance(servers, list) and any(text_at(s, "serverName") == SERVER for s in servers)
-
-
-def _is_true(value: object) -> bool:
-    return value is True
-
-
-def _is_false(value: object) -> bool:
-    return value is False
+def _project_folders(directory: str | None) -> list[str]:
+    """Return a directory, and the top of its checkout."""
+    tops = (each for each in upwards(directory or "") if os.path.exists(f"{each}/.git"))
+    return list(dict.fromkeys((directory, next(tops, directory)))) if directory else []

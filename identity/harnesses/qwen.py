@@ -8,7 +8,6 @@ from identity.harnesses.common import (
     BRACED_VARIABLE,
     HOOK_SECONDS,
     about_call,
-    denied_server_veto,
     directory,
     hook_output,
     latest_records,
@@ -18,7 +17,6 @@ from identity.harnesses.common import (
     records_at,
     registers_a_worker,
     scheduled_prompt,
-    server_list_vetoes,
     session_of,
     shell_call,
 )
@@ -207,7 +205,7 @@ def reply(payload: Json, event: Event, outcome: Outcome) -> Json | None:
 
 
 def wiring(env: Environment, install: "Install") -> "Wiring":
-    from identity.harnesses.policies import over_qwen
+    from identity.harnesses.policies import qwen_vetoes
     from identity.setup.entries import Hooks, Items, Server
     from identity.setup.wiring import SettingsFile, Wiring, skill
 
@@ -222,11 +220,6 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
             Items(("permissions", "allow"), [_TOOL_PREFIX + tool for tool in PREAPPROVED]),
             Items(("tools", "visible"), [_TOOL_PREFIX + tool for tool in _ALWAYS_VISIBLE]),
         ],
-        vetoes={
-            **server_list_vetoes(),
-            **denied_server_veto(),
-            ("disableAllHooks",): lambda value: value is True,
-        },
     )
     return Wiring(
         "qwen",
@@ -234,7 +227,7 @@ def wiring(env: Environment, install: "Install") -> "Wiring":
         folder,
         (settings, skill(folder)),
         program="qwen",
-        overrides=over_qwen,
+        find_vetoes=lambda place: qwen_vetoes(settings.path, place),
         placeholders=[BRACED_VARIABLE, BARE_VARIABLE],
     )
 

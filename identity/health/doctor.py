@@ -5,7 +5,6 @@ import shlex
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from identity import harnesses
 from identity.callers.caller import Sender
@@ -31,6 +30,7 @@ from identity.store import problem_log
 from identity.store.agents import DamagedAgent
 from identity.store.registry import Registry
 from identity.store.selection import Selection
+from identity.store.sqlite import FILE_NAME
 from identity.store.store import Store
 
 _FAR_SECONDS = 0.1
@@ -44,8 +44,9 @@ def examine(registry: Registry, sender: Sender) -> Iterator[Check]:
     yield from _check_registry(registry, sender)
     yield _check_server(env, install)
     receipts = Receipts(root)
-    present = [following_receipts(wiring, receipts) for wiring in wirings if wiring.is_present(env)]
-    set_up = [w for w in present if w.is_wired() or any(receipts.get(f.path) for f in w.files)]
+    followed = (following_receipts(wiring, receipts) for wiring in wirings)
+    present = [w for w in followed if w.is_present(env) or w.is_wired()]
+    set_up = [w for w in present if w.is_wired() or any(receipts.get(f.path) for f in w.own_files)]
     left_out = " ".join(each.name for each in present if each not in set_up)
     if not set_up:
         remedy = f"Run `agent-id setup {left_out or 'NAME'}`."
@@ -77,6 +78,8 @@ def _check_guard(registry: Registry, directory: str | None) -> Check:
         return Check("guard", "warning", f"it refuses nothing, since {error}", "Mend git.")
     if here.strip() == "false":
         return Check("guard", "ok", "off here, by `git config agent-id.guard false`")
+    if place.checkout and not place.git_dir:
+        return Check("guard", "ok", "on, but not here, where git does not look after the files")
     return Check("guard", "ok", "on")
 
 
@@ -102,9 +105,9 @@ def _check_registry(registry: Registry, sender: Sender) -> Iterator[Check]:
 
 
 def _own_files(root: str) -> list[str]:
-    with suppress(OSError):
-        return [root, *(each.path for each in os.scandir(root))]
-    return [root] if os.path.exists(root) else []
+    """Return what hooks write to in the data folder. The user may keep other files there."""
+    written = (FILE_NAME, "problems.log", "backlog", "bindings", "calls", "hooks", "looks", "notes")
+    return list(filter(os.path.exists, (root, *(os.path.join(root, each) for each in written))))
 
 
 def _check_store(store: Store) -> Check:

@@ -34,7 +34,7 @@ def check_go(registry: Registry, sender: Sender) -> Check:
                 faults.append(str(error))
     if not faults:
         return Check("go", "ok", f"can show {counted(count, 'running agent')}")
-    remedy = "Start agents in tmux, zellij, WezTerm or kitty, and Codex with --no-daemon."
+    remedy = "Start agents in tmux, zellij, WezTerm or kitty, and outside any daemon."
     return Check("go", "warning", f"cannot show {len(faults)} of {count}: {faults[0]}", remedy)
 
 
@@ -44,6 +44,5 @@ def _try_out(terminal: Terminal, command: panes.Command, env: Environment) -> No
         printed = panes.run(panes.Command(argv=("zellij", "--version")), env)
         if tuple(map(int, re.findall(r"\d+", printed))) < _OLDEST_ZELLIJ:
             raise Refused(f"this is {printed.strip()}; `go` needs {command.needs}")
-    elif terminal.kind in ("kitty", "wezterm") and not command.takes_terminal:
-        question = "ls" if terminal.kind == "kitty" else "list"
-        panes.run(replace(command, argv=(*command.argv[:-2], question)), env)
+    elif command.trial:
+        panes.run(replace(command, argv=command.trial), env)

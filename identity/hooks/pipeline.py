@@ -81,7 +81,7 @@ class Hook:
 
     def _handle(self) -> str:
         above = self._sender.harness_process
-        harness = harnesses.true_sender(
+        harness = harnesses.harness_of_hook(
             self._harness, above.argv if above else [""], self._sender.env
         )
         self._harness = harness or self._harness

@@ -13,7 +13,7 @@ import psutil
 from identity.model.errors import Refused
 from identity.sources.files import MEBIBYTE, read_bytes
 
-_DRAFT = ".agent-id-"
+_DRAFT = ".agent-id-draft-"
 _LIMIT = 128 * MEBIBYTE  # Claude Code's own file grows to tens of megabytes
 
 
@@ -88,8 +88,8 @@ def remove_drafts(path: str) -> None:
     folder = os.path.dirname(os.path.realpath(path))
     with suppress(OSError):
         for name in os.listdir(folder):
-            found = re.fullmatch(rf"{re.escape(_DRAFT)}(?:(\d+)-)?[a-z0-9_]{{8}}", name)
-            if found and not (found[1] and psutil.pid_exists(int(found[1]))):
+            found = re.fullmatch(rf"{re.escape(_DRAFT)}(\d{{1,9}})-[a-z0-9_]{{8}}", name)
+            if found and not psutil.pid_exists(int(found[1])):
                 os.unlink(os.path.join(folder, name))
 
 

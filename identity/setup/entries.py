@@ -181,7 +181,7 @@ class Hooks(NamingUs):
             if not kept and self._is_called_by_user(document, event):
                 continue
             earlier = [_command_at(document, kept), *ours] if kept else ours
-            handler = self.handler | options | {"command": self._spelt_as(earlier)}
+            handler = self.handler | options | {"command": self._keeping_path(earlier)}
             matcher = handler.pop("matcher", None)
             # In place if it can be: Codex ties its trust in every hook to that hook's position.
             if kept:
@@ -211,7 +211,7 @@ class Hooks(NamingUs):
                 return self.paths.judge_word(word, ours or "")
         return "foreign"
 
-    def _spelt_as(self, commands: Sequence[str]) -> str:
+    def _keeping_path(self, commands: Sequence[str]) -> str:
         """Return our command, with the path as the first sound one of these has it."""
         wanted: str = self.handler["command"]
         sound = next((each for each in commands if self._verdict(each) == "sound"), None)

@@ -6,9 +6,8 @@ A file's text is None when there is no such file.
 import difflib
 import json
 import os
-import plistlib
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -22,7 +21,6 @@ from identity.setup.jsonc import JsonDocument
 from identity.setup.paths import Paths, Verdict
 from identity.setup.toml import TomlDocument
 from identity.sources import texts
-from identity.sources.files import read_bytes
 from identity.sources.programs import find_program
 from identity.sources.variables import Environment
 
@@ -117,7 +115,7 @@ class OwnFile:
     def wired(self, text: str | None) -> str:
         if text and MARK not in text:
             raise Refused("was not written by agent-id setup")
-        return self._spelt_as(text or "", self.text, ("sound",))
+        return self._keeping_path(text or "", self.text, ("sound",))
 
     def unwired(self, text: str | None) -> str | None:
         return None if text and MARK in text else text
@@ -132,9 +130,9 @@ class OwnFile:
         if not self.hook_command:
             return True
         text = disk.read(self.path) or ""
-        return self._spelt_as(text, self.hook_command, ("sound", "fragile")) in text
+        return self._keeping_path(text, self.hook_command, ("sound", "fragile")) in text
 
-    def _spelt_as(self, found: str, wanted: str, accepted: Sequence[Verdict]) -> str:
+    def _keeping_path(self, found: str, wanted: str, accepted: Sequence[Verdict]) -> str:
         """Return the wanted text, with the found one's path to agent-id if that will do."""
         theirs, ours = (re.search(_QUOTED_PROGRAM, text) for text in (found, wanted))
         with suppress(ValueError):
@@ -151,22 +149,6 @@ def holds_ours(file: File) -> bool:
     with suppress(Refused, OSError):
         return file.unwired(text := disk.read(file.path)) != text
     return False
-
-
-def switched_off_in(paths: Sequence[str], vetoes: Vetoes) -> list[str]:
-    """Return the vetoes in files that are not ours to change. The first to set a key decides."""
-    found, undecided = [], dict(vetoes)
-    for path in paths:
-        with suppress(Refused, OSError, ValueError):
-            if path.endswith(".plist"):  # as a Mac's device management installs it
-                settings = plistlib.loads(read_bytes(path))
-                document: Document = JsonDocument(json.dumps(settings, default=str))
-            else:
-                document = SettingsFile(path, ()).read()
-            for keys in [each for each in undecided if document.get(each) is not None]:
-                if undecided.pop(keys)(document.get(keys)):
-                    found.append(f"{dotted(keys)} in {path}")
-    return found
 
 
 def skill(directory: str) -> OwnFile:
@@ -188,8 +170,14 @@ class Wiring:
     """Files where our entries may be from an earlier set-up, and no longer belong."""
     placeholders: Sequence[str] = ()
     """See `Paths.placeholders`."""
-    overrides: Callable[[str | None], list[str]] = lambda _: []
-    """Finds the settings of a company, or of a project's folder, that switch agent-id off."""
+    find_vetoes: Callable[[str | None], list[str]] = lambda _: []
+    """For a harness that merges several files: the vetoes that hold in a directory."""
+    shared: Collection[str] = ()
+    """The paths among `files` that another harness reads too."""
+
+    @property
+    def own_files(self) -> list[File]:
+        return [file for file in self.files if file.path not in self.shared]
 
     def expanding(self, env: Environment) -> "Wiring":
         """Return a wiring that reads the paths in its files as the harness would."""
@@ -202,7 +190,7 @@ class Wiring:
 
     def vetoes(self, directory: str | None) -> list[str]:
         """Return the settings that switch agent-id off, for an agent in this directory."""
-        found = self.overrides(directory)
+        found = self.find_vetoes(directory)
         for file in self.files:
             with suppress(Refused, OSError):
                 if isinstance(file, SettingsFile) and file.vetoes:
@@ -212,8 +200,8 @@ class Wiring:
         return list(dict.fromkeys(found))
 
     def is_wired(self) -> bool:
-        """Whether any of its files holds something of ours."""
-        return any(map(holds_ours, (*self.files, *self.former)))
+        """Whether any file that it alone reads holds something of ours."""
+        return any(map(holds_ours, (*self.own_files, *self.former)))
 
     def calls_left(self) -> list[str]:
         """Return the files in which some command still runs agent-id."""

@@ -17,6 +17,7 @@ from identity.sources.programs import command_line, quote_for_powershell
 from identity.sources.variables import Environment
 
 _SECONDS = 5
+_WEZTERM = ("wezterm", "cli", "--no-auto-start")
 _PLAIN_WORD = r"-*[A-Za-z][\w-]*"  # PowerShell would read `1e3` as a number, and split `-a.b`.
 
 
@@ -37,6 +38,9 @@ class Command(Frozen):
     caveat: str | None = None
     """What is left for the user to do once it has run."""
     then: "Command | None" = None
+    """The command to run once this one has succeeded."""
+    trial: tuple[str, ...] = ()
+    """An `argv` that changes nothing, and fails whenever this command would."""
 
     def __str__(self) -> str:
         """Return it as a line for this system's usual shell."""
@@ -89,12 +93,17 @@ def focus_command(terminal: Terminal, env: Environment) -> Command:
             )
         case "wezterm":
             socket = {"WEZTERM_UNIX_SOCKET": terminal.socket} if terminal.socket else {}
-            argv = ("wezterm", "cli", "--no-auto-start", "activate-pane", f"--pane-id={pane}")
-            return Command(argv=argv, variables=socket, caveat=_left_in_wezterm(pane, socket, env))
+            return Command(
+                argv=(*_WEZTERM, "activate-pane", f"--pane-id={pane}"),
+                trial=(*_WEZTERM, "list"),
+                variables=socket,
+                caveat=_left_in_wezterm(pane, socket, env),
+            )
         case "kitty":
             to = (f"--to={terminal.socket}",) if terminal.socket else ()
             return Command(
                 argv=("kitty", "@", *to, "focus-window", f"--match=id:{pane}"),
+                trial=("kitty", "@", *to, "ls") if to else (),
                 takes_terminal=not to,  # Without a socket, it talks to kitty through the terminal.
                 needs="allow_remote_control in kitty.conf",
             )
@@ -120,7 +129,7 @@ def _left_in_zellij(session: str | None, env: Environment) -> str | None:
 
 def _left_in_wezterm(pane: str, socket: Mapping[str, str], env: Environment) -> str | None:
     """WezTerm chooses a pane without raising its window or changing the workspace."""
-    argv = ("wezterm", "cli", "--no-auto-start", "list", "--format=json")
+    argv = (*_WEZTERM, "list", "--format=json")
     try:
         listed = json.loads(run(Command(argv=argv, variables=socket), env))
         found = {str(each["pane_id"]): each for each in listed}

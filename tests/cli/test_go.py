@@ -42,6 +42,16 @@ def test_go_shows_the_pane_of_the_agent_blocked_longest_or_of_the_one_named(home
     assert tmux.in_view() == {terminal: agents["B"].pane.id}
 
 
+def test_go_says_which_blocked_agent_it_has_passed_over(home, tmux, harness):
+    tmux.attach()
+    for session, claude in {"paneless": harness(), "B": tmux.harness()}.items():
+        cc.start(claude, session)
+        claude.hook(cc.event("PermissionRequest.mcp", session))
+    done = home.run("go")
+    assert done.stdout.strip() == home.out("lookup", "B")
+    assert f"passed over: {home.out('lookup', 'paneless')} is in no known pane" in done.stderr
+
+
 def test_from_outside_it_leaves_a_terminal_on_another_session_alone(home, tmux):
     tmux("new-session", "-d", "-s", "other", "cat")
     cc.start(claude := tmux.harness(), "A")

@@ -102,7 +102,7 @@ BAD_ANNOTATIONS = {
     "surrogate": ["--extension", 'ci="\\ud800"'],
     "16 KiB": ["--extension", f'ci="{"x" * 16383}"'],
     "32 levels": ["--extension", "ci=" + "[" * 33 + "]" * 33],
-    "nested too deeply": ["--extension", "ci=" + "[" * 50_000 + "]" * 50_000],
+    "; flatten it": ["--extension", "ci=" + "[" * 50_000 + "]" * 50_000],
     "65 extension owners": [f"--extension=o{number}=1" for number in range(65)],
     "one word": ["--alias", "two words"],
     "no identity found": ["--summary", "valid", "--waiting-on", "nobody"],

@@ -6,7 +6,7 @@ from tests.support import claude as cc
 
 
 def guard_line(home):
-    lines = home.run("doctor", check=False).stdout.splitlines()
+    lines = home.run("doctor", "--all", check=False).stdout.splitlines()
     return next(line for line in lines if " guard " in line or " guard:" in line)
 
 

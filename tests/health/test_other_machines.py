@@ -109,6 +109,13 @@ def test_a_data_folder_that_sudo_made_is_named(home):
         assert "sudo chown -R" in doctor(home, "data folder")["remedy"]
 
 
+def test_a_file_of_the_users_in_the_data_folder_is_no_fault(home):
+    home.run("register", "A")
+    (home.root / "old.db").touch()
+    with mock.patch("os.access", lambda path, *_, **__: not str(path).endswith("old.db")):
+        assert "cannot write" not in home.run("doctor", check=False).stdout
+
+
 @pytest.mark.parametrize("pointer", ["{}/.jj/repo", "../../project/.jj/repo"])
 def test_a_workspace_of_jujutsu_is_in_its_repositorys_project(home, machine, talk, put, pointer):
     home.repository(home.project, "git@example.com:team/shop.git")
@@ -120,6 +127,7 @@ def test_a_workspace_of_jujutsu_is_in_its_repositorys_project(home, machine, tal
     ada.edit("pay.py")
     bob.edit("pay.py")
     assert overlaps(ada) == [("pay.py", bob.name, False)]
+    assert "but not here" in doctor(home, "guard", cwd=home.path / "second")["detail"]
 
 
 def test_our_entry_is_recognised_among_opencodes_newer_settings(home):
@@ -155,10 +163,52 @@ def test_a_policy_that_switches_hooks_off_is_named(home, put, monkeypatch, name,
     assert found["status"] == "broken" and key in found["detail"] and str(path) in found["detail"]
 
 
-def test_a_projects_local_settings_can_switch_hooks_on_again(home, put):
-    put("project/.claude/settings.json", '{"disableAllHooks": true}')
-    put("project/.claude/settings.local.json", '{"disableAllHooks": false}')
-    assert "switched off" not in home.out("setup", "claude", "--yes")
+US, OTHER = {"serverName": "agent-id"}, {"serverName": "agent-id-docs"}
+
+
+@pytest.mark.parametrize(
+    ("name", "project", "own", "is_off"),
+    [
+        ("claude", {"disableAllHooks": False}, {"disableAllHooks": True}, False),
+        (
+            "claude",
+            {"permissions": {"deny": []}},
+            {"permissions": {"deny": ["mcp__agent-id"]}},
+            True,
+        ),
+        ("claude", {"allowedMcpServers": [OTHER]}, {}, True),
+        ("claude", {"allowedMcpServers": [OTHER]}, {"allowedMcpServers": [US]}, False),
+        ("claude", {"allowedMcpServers": [US, {"serverCommand": ["other"]}]}, {}, True),
+        ("gemini", {"mcp": {"allowed": ["agent-id"]}}, {"mcp": {"allowed": ["other"]}}, True),
+        ("qwen", {"mcp": {"allowed": ["other"]}}, {"mcp": {"allowed": ["agent-*"]}}, False),
+        ("qwen", {"mcp": {"excluded": []}}, {"mcp": {"excluded": ["agent-id"]}}, True),
+    ],
+)
+def test_settings_are_merged_as_the_harness_merges_them(home, put, name, project, own, is_off):
+    put(f"project/.{name}/settings.json", json.dumps(project))
+    put(f".{name}/settings.json", json.dumps(own))
+    assert ("switched off" in home.out("setup", name, "--yes")) == is_off
+
+
+@pytest.mark.parametrize("trust", ["trusted", "untrusted"])
+def test_codex_ignores_the_settings_of_an_untrusted_project(home, put, trust):
+    put("project/.codex/config.toml", "features.hooks = false")
+    put(".codex/config.toml", f"[projects.'{home.project}']\ntrust_level = '{trust}'")
+    assert ("switched off" in home.out("setup", "codex", "--yes")) == (trust == "trusted")
+
+
+def test_pi_and_omp_in_one_folder_are_set_up_and_removed_apart(home):
+    folder = home.path / "shared"
+    home.env["PI_CODING_AGENT_DIR"] = str(folder)
+    home.run("setup", "pi", "--yes")
+    assert doctor(home, "pi")["status"] == "ok"
+    assert "omp" not in home.run("doctor", "--all", check=False).stdout.split()
+    home.run("setup", "omp", "--yes")
+    home.run("setup", "omp", "--remove", "--yes")
+    assert doctor(home, "pi")["status"] == "ok"
+    assert os.listdir(folder / "extensions") == ["agent-id-pi.js"]
+    home.run("setup", "pi", "--remove", "--yes")
+    assert not [each for each in folder.rglob("*") if each.is_file()]
 
 
 def test_claude_desktops_packaged_build_for_windows_has_its_own_folder(home):
@@ -173,10 +223,11 @@ def test_the_draft_of_a_setup_that_was_killed_is_cleared_up(home, put):
     with subprocess.Popen([sys.executable, "-c", ""]) as killed:
         pass
     draft, in_use = (
-        put(f".claude/.agent-id-{pid}-abcd1234", "{") for pid in (killed.pid, os.getpid())
+        put(f".claude/.agent-id-draft-{pid}-abcd1234", "{") for pid in (killed.pid, os.getpid())
     )
+    theirs = [put(name, "kept") for name in (".agent-id-settings", ".agent-id-20260101-settings")]
     home.run("setup", "claude", "--yes")
-    assert not draft.exists() and in_use.exists()
+    assert not draft.exists() and all(each.exists() for each in (in_use, *theirs))
 
 
 def test_when_all_is_well_doctor_is_short(home, harness, put):

@@ -1,6 +1,7 @@
 """The lists that editors show: the table, the filters, and the panel's tool."""
 
 import re
+from contextlib import nullcontext
 
 import pytest
 from markdown_it import MarkdownIt
@@ -166,4 +167,5 @@ async def test_only_clients_with_the_extension_see_the_tool_warm_or_cold(home, e
         async with editor(home, era, panel=panel) as code:
             names = [tool.name for tool in (await code.client.list_tools()).tools]
             assert ("show_agents" in names) is panel
-            assert (await code.result("show_agents")).is_error is not panel
+            with nullcontext() if panel else pytest.raises(MCPError, match="no tool"):
+                assert not (await code.result("show_agents")).is_error

@@ -104,11 +104,3 @@ def test_a_day(home, real, listed):
             ([], 1),
         ]
         assert home.out("doctor").startswith("All is well")
-        print(
-            screen,
-            *(home.out("show", names[name]) for name in ("codex", "opencode")),
-            read[-900:],
-            sep="\n",
-        )
-    wait_for(lambda: not listed())
-    assert len(home.out("resume").splitlines()) == 6

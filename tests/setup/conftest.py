@@ -17,7 +17,11 @@ def snapshot(home):
             for path in home.path.rglob("*")
             if (name := path.relative_to(home.path))
             if own_data
-            or not (name.parts[0] in (".local", ".cache") or path.is_relative_to(home.config))
+            or not (
+                name.parts[0] in (".local", ".cache")
+                or path.is_relative_to(home.config)
+                or path == home.config.parent
+            )
         }
 
     return take

@@ -16,11 +16,12 @@ def test_a_role_that_is_too_long_is_cut_and_costs_no_name(machine):
 def test_a_sentence_in_a_name_reaches_nobodys_start_context(machine):
     rogue, claude = machine.start("claude"), machine.start("claude")
     name = machine.shell(session_id="R").register(family=FAMILY, realm=REALM).agent.name
-    told = [
+    told = [cc.context(machine.hook(rogue, cc.event(cc.START, "R")))]
+    machine.hook(rogue, cc.event(cc.PROMPT, "R"))
+    told += [
         cc.context(machine.hook(process, cc.event(event, session)))
         for process, event, session in (
-            (rogue, cc.START, "R"),
-            (claude, cc.START, "A"),
+            (claude, cc.PROMPT, "A"),
             (rogue, "SubagentStart", "R"),
             (rogue, "SessionStart.clear", "R2"),
         )

@@ -26,6 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(request: Request, args: Namespace) -> int:
     route = request.desk.route_to_pane(args.name)
+    for fault in route.passed_over:
+        complain(f"passed over: {fault}")
     if args.print:
         print(printable(str(route.command)))
         return 0

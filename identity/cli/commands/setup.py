@@ -5,6 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from identity import harnesses
 from identity.agents.names import own_realm
@@ -52,7 +53,9 @@ def run(request: Request, args: Namespace) -> int:
             if args.remove
             else following_receipts(wiring, receipts)
         )
-    wirings = _chosen(known, args.harness, removing=args.remove)
+    wirings = _chosen(known, args.harness)
+    if args.remove:
+        wirings = _without_files_in_use(wirings, known)
     jobs = [Job(wiring, receipts, removing=args.remove) for wiring in wirings]
     changes = [change for job in jobs for change in job.changes]
     for change in changes:
@@ -84,14 +87,20 @@ def run(request: Request, args: Namespace) -> int:
     return 1 if remarks else 0
 
 
-def _chosen(known: Mapping[str, Wiring], names: Sequence[str], *, removing: bool) -> list[Wiring]:
+def _chosen(known: Mapping[str, Wiring], names: Sequence[str]) -> list[Wiring]:
     if names:
         clean = dict.fromkeys(rules.choice(name, "harness", list(known)) for name in names)
         return [known[name] for name in clean]
-    found = [w for w in known.values() if w.is_present(os.environ) or (removing and w.is_wired())]
-    if found:
+    if found := [w for w in known.values() if w.is_present(os.environ) or w.is_wired()]:
         return found
     raise Refused(f"found no harness here; name one of: {', '.join(known)}")
+
+
+def _without_files_in_use(leaving: list[Wiring], known: Mapping[str, Wiring]) -> list[Wiring]:
+    """Leave out the files that are shared with a harness which stays set up."""
+    staying = (each for each in known.values() if each not in leaving and each.is_wired())
+    in_use = {file.path for each in staying for file in each.files}
+    return [replace(w, files=[f for f in w.files if f.path not in in_use]) for w in leaving]
 
 
 def _show(change: Change) -> None:

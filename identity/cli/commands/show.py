@@ -8,7 +8,7 @@ from identity.request import Request
 
 EXAMPLES = """
 agent-id show Rowan
-agent-id show reviewer --json
+agent-id show Rowan --json
 """
 
 
