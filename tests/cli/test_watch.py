@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
@@ -264,6 +264,18 @@ def test_leaving_restores_the_terminal(tmux, way):
         os.kill(child.pid, way)
     assert "status 0" in watch.wait(" icanon")
     assert watch.ask("alternate_on") == watch.ask("mouse_any_flag") == "0"
+
+
+def test_it_leaves_a_closed_terminal_that_sent_no_signal(tmux):
+    watch = tmux.open("sh", "-c", 'trap "" HUP; "$0" watch --state blocked; :', CLI)
+    watch.wait("No agent fits these filters")
+    (child,) = psutil.Process(int(watch.ask("pane_pid"))).children()
+    tmux("kill-pane", "-t", watch.id)
+    try:
+        wait_for(lambda: not child.is_running())
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            child.kill()
 
 
 def test_it_has_no_colours_if_asked_and_is_whole_again_after_ctrl_z(home, tmux):

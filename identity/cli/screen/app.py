@@ -1,6 +1,7 @@
 """The screen that people keep open: what it shows when, and what its keys do."""
 
 import asyncio
+import os
 import signal
 from collections.abc import Iterator
 from contextlib import suppress
@@ -39,6 +40,12 @@ def keep_watch(feed: Feed, *, is_filtered: bool, rings: bool) -> int:
     if failure:
         raise failure
     return screen.return_code or 0
+
+
+def _leave_a_closed_terminal() -> None:
+    """A terminal can close without a signal to us, and Textual would then spin on its input."""
+    if not os.isatty(0):
+        os._exit(0)  # An orderly exit would write to the terminal.
 
 
 class WatchScreen(App[Exception]):
@@ -99,6 +106,7 @@ class WatchScreen(App[Exception]):
         for number in (signal.SIGINT, signal.SIGTERM):  # Leave the terminal as it was found.
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(self.exit))
         self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh())  # as after `fg`
+        self.set_interval(1, _leave_a_closed_terminal)
         self._say("remark", Text())
         self._show(self._first)
         Thread(target=self._follow, daemon=True).start()
