@@ -67,10 +67,9 @@ def test_a_killed_agent_comes_back_under_its_name(home, real, listed, name):
         watch.wait("working")
         (record,) = listed()
         first.kill()
-        command = f"agent-id resume {record['slug']}"
-        watch.wait(lambda text: "stopped: interrupted" in text and command in text)
+        watch.wait(lambda text: "stopped: interrupted" in text and "enter resume" in text)
 
-        argv = ("-C", "/", CLI, *command.split()[1:])  # from another folder
+        argv = ("-C", "/", CLI, "resume", record["slug"])  # from another folder
         pane, second = start(tmux, agent, *argv, ready=earlier.marker)
         pane.wait(agent.ready)
         assert earlier.marker in second.run([]).context

@@ -59,7 +59,8 @@ def test_a_bad_settings_line_is_not_quoted_and_nothing_falls_back(home, url, lin
 
 def test_setup_and_doctor_keep_the_password_to_themselves(builder, postgres, database):
     harnesses = ("claude", "codex", "gemini", "opencode", "omp", "cursor")
-    outputs = [builder.run("setup", *harnesses, "--yes"), builder.run("doctor", check=False)]
+    outputs = [builder.run("setup", *harnesses, "--yes")]
+    outputs.append(builder.run("doctor", "--all", check=False))
     postgres.stop()
     outputs.append(builder.run("doctor", "--json", check=False))
     assert f" at 127.0.0.1:{postgres.port}/{database}" in outputs[1].stdout
