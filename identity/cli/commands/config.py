@@ -56,7 +56,7 @@ _Action = Callable[[Profiles, Namespace], None]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(required=True, metavar="ACTION")
+    actions = parser.add_subparsers(prog=parser.prog, required=True, metavar="ACTION")
 
     def action(
         name: str, function: _Action, summary: str, *, writes: bool = False
