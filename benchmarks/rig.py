@@ -1,5 +1,6 @@
 """What the benchmarks share: an installed package, a populated registry, and interleaved timing."""
 
+import ctypes
 import itertools
 import json
 import statistics
@@ -228,6 +229,7 @@ def peak_megabytes(home, argv):
 
 
 def processor_seconds(pid):
-    """From the scheduler, since the usual counters tick too coarsely for an idle process."""
-    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+    """By the process's own clock, which counts nanoseconds, and threads that have ended."""
+    clock = ctypes.c_int()
+    assert ctypes.CDLL(None).clock_getcpuclockid(int(pid), ctypes.byref(clock)) == 0
+    return time.clock_gettime(clock.value)

@@ -273,11 +273,17 @@ def footprint(home, bin):
         empty = megabytes_after(server, ["noop"], 1000)
     print(f"\nMemory, over the empty server: baseline {empty:.1f} MB")
     with raw_server(home, command=[bin / "agent-id-mcp"]) as server:
-        tools = server.open()["tools/list"]["result"]["tools"]
+        server.open()
         early = megabytes_after(server, ["whoami", "discover"], 1000)
         late = megabytes_after(server, ["whoami", "discover"], MEMORY_CALLS)
         report("after 1,000 calls", f"{early:.1f} MB", early / empty, 1.15)
         report(f"  after {MEMORY_CALLS:,} more", f"{late:.1f} MB", late / early, 1.02)
+
+
+def idle_server(home, bin):
+    with raw_server(home, command=[bin / "agent-id-mcp"]) as server:
+        tools = server.open()["tools/list"]["result"]["tools"]
+        assert not server.ask(tool_call("whoami"))["result"].get("isError")
         before = rig.processor_seconds(server.process.pid)
         time.sleep(IDLE_SECONDS)
         used = rig.processor_seconds(server.process.pid) - before
@@ -332,6 +338,7 @@ def main(parts):
             "waits": lambda: waits_on_both_stores(Path(scratch), homes["large"], bin),
             "rings": lambda: rings(Path(scratch), bin),
             "footprint": lambda: footprint(homes["large"], bin),
+            "idle": lambda: idle_server(homes["large"], bin),
             "rival": lambda: beside_the_rival(bin),
             "memory": lambda: peak_memory(Path(scratch), homes["large"], bin),
         }
