@@ -62,7 +62,7 @@ def main(gallery):
         start_agents(stack, home, shop)
         chat = window.shown
         chat.call("show_agents")
-        states = ["blocked", "working", "working", "working", "idle"]
+        states = ["blocked", "idle", "idle", "working", "working"]
         expect(chat.app().locator(".state")).to_have_text(states, timeout=60_000)
         expect(chat.app().locator("#shared")).to_have_text("1 overlap", timeout=60_000)
         for theme in ("light", "dark") if gallery else ("dark",):
