@@ -30,6 +30,7 @@ class Origin(Frozen):
     terminal: Terminal | None = None
     started_by: str | None = None
     variables: Mapping[str, str] = NO_KEYS
+    directory: str | None = None
 
 
 class KeptEvent(Frozen):

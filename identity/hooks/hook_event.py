@@ -31,7 +31,8 @@ class HookEvent:
         self._origin, self.has_gone, self.was_kept = origin, has_gone, origin is not None
         if origin:
             process = origin.process and replace(origin.process, site=registry.processes.site)
-            sender = Sender(env={**without_session_variables(sender.env), **origin.variables})
+            env = {**without_session_variables(sender.env), **origin.variables}
+            sender = Sender(env=env, directory=origin.directory)
             caller = Caller(
                 sender=sender, harness=harness, process=process, in_daemon=origin.in_daemon
             )
@@ -62,6 +63,7 @@ class HookEvent:
             terminal=self.terminal,
             started_by=self.started_by,
             variables={name: env[name] for name in (*OF_ONE_SESSION, *PREFERENCES) if name in env},
+            directory=self.caller.sender.directory,
         )
         return KeptEvent(harness=self.harness, event=self.event, at=self.at, origin=origin)
 

@@ -190,6 +190,7 @@ def conversation(turns):
     overtakers=st.integers(1, 3),
     lease_renewal=st.sampled_from([LEASE_RENEWAL, 0]),
 )
+@example([], "unwritten", 0, 1, LEASE_RENEWAL)
 @example([(["dialog", "dialog"], False)], "delayed", 3, 2, LEASE_RENEWAL)
 @example([(["dialog", "compaction"], False)], "dropped", 4, 1, LEASE_RENEWAL)
 def test_after_any_one_fault_the_next_events_repair_the_record_and_bring_what_is_owed(

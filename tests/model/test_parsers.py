@@ -189,7 +189,8 @@ def test_an_ordinary_request_makes_a_summary(prompt):
 @given(ANY_TEXT)
 def test_a_summary_from_any_prompt_is_a_valid_one(prompt):
     if summary := from_prompt(prompt):
-        assert rules.summary(summary) == summary and one_line(prompt).startswith(summary)
+        assert rules.summary(summary) == summary
+        assert one_line(prompt).startswith(summary.removesuffix("…"))
 
 
 def from_prompt(prompt):
